@@ -1,0 +1,1 @@
+"""Splitting windows into modes."""

@@ -1,0 +1,1 @@
+"""Turning windows into what classifiers take."""

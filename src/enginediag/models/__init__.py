@@ -1,0 +1,1 @@
+"""Classifiers, the novelty detector and the stored model."""

@@ -1,0 +1,1 @@
+"""Every option and its default, as plain dataclasses that jobs import cheaply."""

@@ -1,0 +1,13 @@
+"""Number types whose bounds the config loader enforces."""
+
+from typing import Annotated
+
+from annotated_types import Ge, Gt, Le, Lt
+
+Count = Annotated[int, Ge(1)]
+ModeCount = Annotated[int, Ge(1), Le(64)]
+Positive = Annotated[float, Gt(0)]
+NonNegative = Annotated[float, Ge(0)]
+Share = Annotated[float, Gt(0), Lt(1)]
+Dropout = Annotated[float, Ge(0), Lt(1)]
+WindowSeconds = Annotated[float, Ge(0.01), Le(60)]

@@ -1,0 +1,1 @@
+"""Which jobs a project needs, and what each one does."""
