@@ -1,7 +1,7 @@
 """Settings of classifiers. The root config.yaml explains each one."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from annotated_types import Ge, Le, MinLen
 
@@ -41,7 +41,7 @@ class Cnn1dSettings(NetworkSettings):
 @dataclass(frozen=True)
 class LstmHeadSettings(NetworkSettings):
     units: Width = 32
-    steps: Count = 8
+    steps: Literal[1, 2, 4, 8, 16, 32, 64] = 8
 
 
 @dataclass(frozen=True)
