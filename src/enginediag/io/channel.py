@@ -1,0 +1,111 @@
+"""What every format's reader returns, and how one channel is picked from it."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from enginediag.errors import InputError
+from enginediag.io.clock import Clock
+
+MAX_SAMPLES = 2_000_000_000
+MAX_CHANNELS = 10_000
+_LISTED = 40
+
+
+@dataclass(frozen=True)
+class Channel:
+    """A column that has not been loaded yet."""
+
+    name: str
+    load: Callable[[], tuple[NDArray[np.float64], Clock]]
+    unit: str = ""
+    number: int | None = None
+    aliases: tuple[str, ...] = ()
+    is_axis: bool = False  # time or a row count
+    needs_scale: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} [{self.unit}]" if self.unit else self.name
+
+
+def check_length(count: int) -> None:
+    if count > MAX_SAMPLES:
+        raise InputError(f"It holds over {MAX_SAMPLES:,} samples a channel. Export it in shorter parts.")
+
+
+def gather(blocks: Iterable[ArrayLike], count: int) -> NDArray[np.float64]:
+    """One float64 array from the pieces of a channel whose header promises `count` samples."""
+    check_length(count)
+    samples, filled = np.empty(count), 0
+    for block in map(np.asarray, blocks):
+        samples[filled : filled + len(block)] = block
+        filled += len(block)
+    if filled < count:
+        raise truncated(f"{filled:,} of {count:,} samples are there")
+    return samples
+
+
+def truncated(evidence: str) -> InputError:
+    return InputError(f"It is truncated: {evidence}. Copy or export it again.")
+
+
+def signals(channels: Sequence[Channel]) -> list[Channel]:
+    found = [channel for channel in channels if not channel.is_axis]
+    if not found:
+        raise InputError("It holds no numeric signal over time. Export the time waveform.")
+    return found
+
+
+def pick(channels: Sequence[Channel], wanted: str | int | None) -> Channel:
+    """The one channel that `wanted` can mean."""
+    choices = signals(channels)
+    if wanted is None or not str(wanted).strip():
+        if len(choices) == 1:
+            return choices[0]
+        raise InputError(f"It holds {len(choices)} channels. Set `channel` to one of: {_listing(choices)}.")
+    text = str(wanted).strip()
+    matches = _named(choices, text) or _named(channels, text)
+    if position := re.fullmatch(r"(?:column )?([0-9]+)", text, re.I):
+        numbered = [channel for channel in channels if channel.number == int(position[1])]
+        matches += [c for c in numbered if c not in matches and not (c.is_axis and matches)]
+    if len(matches) > 1:
+        raise InputError(f"The channel '{text}' is ambiguous. Set `channel` to one of: {_listing(matches)}.")
+    if not matches:
+        raise InputError(f"It has no channel '{text}'. Set `channel` to one of: {_listing(choices)}.")
+    if matches[0].is_axis:
+        raise InputError(
+            f"The channel '{text}' is time or a row count, not a signal. "
+            f"Set `channel` to one of: {_listing(choices)}."
+        )
+    return matches[0]
+
+
+def selector(channel: Channel, channels: Sequence[Channel]) -> str:
+    """The text that picks this channel."""
+    clashes = any(c is not channel and channel.name in (c.name, str(c.number)) for c in channels)
+    return f"column {channel.number}" if clashes else channel.name
+
+
+def _named(channels: Sequence[Channel], text: str) -> list[Channel]:
+    """Exact full names first, then other spellings, then those without regard to case and spacing."""
+    return (
+        [c for c in channels if text == c.name]
+        or [c for c in channels if text in (c.title, *c.aliases)]
+        or [c for c in channels if _loose(text) in map(_loose, (c.name, c.title, *c.aliases))]
+    )
+
+
+def _loose(name: str) -> str:
+    return "".join(name.casefold().split()).replace("(", "[").replace(")", "]")
+
+
+def _listing(channels: Sequence[Channel]) -> str:
+    names = [
+        f"'{c.name}'" + (f" (column {c.number})" if c.number and str(c.number) != c.name else "")
+        for c in channels[:_LISTED]
+    ]
+    return ", ".join(names) + (f" and {len(channels) - _LISTED} more" if len(channels) > _LISTED else "")
