@@ -1,0 +1,267 @@
+"""The VMD iteration, run on a few hundred nodes instead of on every bin.
+
+Each iterate of a mode is the input's cosine spectrum times a real gain that is smooth in frequency, and
+the data enters only through power-weighted sums. So the band is cut into panels of Chebyshev nodes, the
+power is projected onto them as quadrature weights, and the final gains are interpolated back to the bins.
+A panel that proves too coarse is halved and the last few iterations are run again. A panel of at most
+NODES bins uses the bins themselves, so refinement ends, at worst, in plain VMD.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from enginediag.jit import kernel
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+NODES = 16
+ACCURACY = 1e-5  # the interpolation error allowed in one panel, relative to the whole mode
+FIRST_PANEL_WIDTH = 3.0  # in half-widths of a mode's filter
+CHECK_EVERY = 24  # iterations
+CHUNK = 512  # bins, few enough to stay in the first-level cache
+
+# The state has a column for each node. These rows come first, then a row of gains for each mode.
+POSITION = 0  # frequency times sqrt(alpha)
+WEIGHT = 1
+SLACK = 2  # 1 - sum of gains - MULTIPLIER
+MULTIPLIER = 3  # half the Lagrange multiplier
+GAINS = 4
+
+_ANGLES = np.pi * (np.arange(NODES) + 0.5) / NODES
+_POINTS = np.cos(_ANGLES)
+_TO_SERIES = np.cos(np.outer(np.arange(NODES), _ANGLES)) * (2 / NODES)
+_TO_SERIES[0] /= 2
+
+# Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
+_vectorised = kernel(fastmath={"reassoc", "contract", "nsz"})
+
+
+@_vectorised
+def _node_bin(start: int, stop: int, node: int) -> float:
+    if stop - start <= NODES:
+        return float(min(start + node, stop - 1))
+    return (start + stop - 1 + (stop - start) * _POINTS[node]) / 2
+
+
+@_vectorised
+def _project(power: Floats, weights: Floats) -> None:
+    """Add the weights with which the nodes sum any polynomial as the panel's bins would."""
+    width = len(power)
+    if width <= NODES:
+        for i in range(width):
+            weights[i] = power[i]
+        return
+    doubled, even, odd = np.empty(CHUNK), np.empty(CHUNK), np.empty(CHUNK)
+    step = 2 / width
+    for first in range(0, width, CHUNK):
+        chunk = power[first : first + CHUNK]
+        for i in range(len(chunk)):
+            point = (first + i + 0.5) * step - 1
+            doubled[i], even[i], odd[i] = 2 * point, chunk[i], chunk[i] * point
+        for degree in range(0, NODES, 2):
+            even_moment = odd_moment = 0.0
+            for i in range(len(chunk)):
+                lower, upper = even[i], odd[i]
+                even_moment += lower
+                odd_moment += upper
+                lower = doubled[i] * upper - lower
+                even[i], odd[i] = lower, doubled[i] * lower - upper
+            for node in range(NODES):
+                weights[node] += even_moment * _TO_SERIES[degree, node]
+                weights[node] += odd_moment * _TO_SERIES[degree + 1, node]
+
+
+@_vectorised
+def _lay_panel(state: Floats, panel: int, power: Floats, start: int, stop: int, bin_width: float) -> None:
+    for node in range(NODES):
+        state[POSITION, panel * NODES + node] = _node_bin(start, stop, node) * bin_width
+    _project(power[start:stop], state[WEIGHT, panel * NODES : (panel + 1) * NODES])
+
+
+@_vectorised
+def _fit_series(row: Floats, panel: int, series: Floats) -> None:
+    values = row[panel * NODES : (panel + 1) * NODES]
+    for degree in range(NODES):
+        total = 0.0
+        for node in range(NODES):
+            total += _TO_SERIES[degree, node] * values[node]
+        series[degree] = total
+
+
+@kernel(fastmath={"contract"}, inline="always")
+def _evaluate(series: Floats, point: float) -> float:
+    """Clenshaw's recurrence."""
+    doubled, last, before = 2 * point, 0.0, 0.0
+    for i in range(1, NODES):
+        last, before = doubled * last + (series[NODES - i] - before), last
+    return point * last + (series[0] - before)
+
+
+@_vectorised
+def _iterate(
+    state: Floats, centers: Floats, energies: Floats, tau: float, tol: float, limit: int
+) -> tuple[int, bool]:
+    """Update the modes in turn, at most `limit` times. Returns the count and whether they converged."""
+    position, weight, slack, multiplier = state[POSITION], state[WEIGHT], state[SLACK], state[MULTIPLIER]
+    for iteration in range(limit):
+        change = 0.0
+        for mode in range(len(centers)):
+            center, row = centers[mode], np.uint64(GAINS + mode)
+            energy = moment = moved = 0.0
+            measure = change < tol  # one mode that still moves settles the question
+            for i in range(len(slack)):
+                offset = position[i] - center
+                old = state[row, i]
+                share = slack[i] + old
+                gain = share / (1 + offset * offset)
+                state[row, i], slack[i] = gain, share - gain
+                density = weight[i] * gain * gain
+                energy += density
+                moment += density * offset
+                if measure:
+                    moved += weight[i] * (gain - old) * (gain - old)
+            energies[mode] = energy
+            if energy > 0:
+                centers[mode] = center + moment / energy
+                change += abs(moved) / energy
+        if tau > 0:
+            for i in range(len(slack)):
+                ascent = tau / 2 * (slack[i] + multiplier[i])
+                multiplier[i] -= ascent
+                slack[i] += ascent
+        if change < tol:
+            return iteration + 1, True
+    return limit, False
+
+
+@_vectorised
+def _mark_coarse(state: Floats, edges: Integers, energies: Floats, coarse: NDArray[np.bool_]) -> int:
+    """Mark and count the panels whose last Chebyshev terms matter, in a mode or in its energy."""
+    count = 0
+    for panel in range(len(coarse)):
+        coarse[panel] = False
+        if edges[panel + 1] - edges[panel] <= NODES:
+            continue
+        first = np.uint64(panel * NODES)
+        power = 0.0
+        for node in range(NODES):
+            power += state[WEIGHT, first + np.uint64(node)]
+        for mode in range(len(energies)):
+            odd = even = odd_square = even_square = 0.0
+            for node in range(NODES):
+                gain = state[GAINS + mode, first + np.uint64(node)]
+                odd += _TO_SERIES[NODES - 1, node] * gain
+                even += _TO_SERIES[NODES - 2, node] * gain
+                odd_square += _TO_SERIES[NODES - 1, node] * gain * gain
+                even_square += _TO_SERIES[NODES - 2, node] * gain * gain
+            error = max((odd * odd + even * even) / ACCURACY, abs(odd_square) + abs(even_square))
+            if error * power > ACCURACY * energies[mode]:
+                coarse[panel] = True
+        count += coarse[panel]
+    return count
+
+
+@_vectorised
+def _split(
+    state: Floats, edges: Integers, coarse: NDArray[np.bool_], count: int, power: Floats, bin_width: float
+) -> tuple[Floats, Integers]:
+    """Halve the `count` coarse panels, and carry the state over to their nodes."""
+    finer = np.zeros((len(state), state.shape[1] + count * NODES))
+    finer_edges = np.zeros(len(edges) + count, np.int64)
+    series = np.zeros(NODES)
+    target = 0
+    for panel in range(len(coarse)):
+        start, stop = edges[panel], edges[panel + 1]
+        if not coarse[panel]:
+            for row in range(len(state)):
+                for node in range(NODES):
+                    finer[row, target * NODES + node] = state[row, panel * NODES + node]
+            target += 1
+            finer_edges[target] = stop
+            continue
+        middle = (start + stop) // 2
+        for low, high in ((start, middle), (middle, stop)):
+            _lay_panel(finer, target, power, low, high, bin_width)
+            for row in range(SLACK, len(state)):
+                _fit_series(state[row], panel, series)
+                for node in range(NODES):
+                    point = (2 * _node_bin(low, high, node) - (start + stop - 1)) / (stop - start)
+                    finer[row, target * NODES + node] = _evaluate(series, point)
+            target += 1
+            finer_edges[target] = high
+    return finer, finer_edges
+
+
+@kernel(fastmath={"contract"})
+def _apply_gains(gains: Floats, edges: Integers, spectrum: Floats, scale: float, out: Floats) -> None:
+    series = np.empty(NODES)
+    for panel in range(len(edges) - 1):
+        source, target = spectrum[edges[panel] : edges[panel + 1]], out[edges[panel] : edges[panel + 1]]
+        if len(source) <= NODES:
+            for i in range(len(source)):
+                target[i] = gains[panel * NODES + i] * source[i] * scale
+            continue
+        _fit_series(gains, panel, series)
+        step = 2 / len(source)
+        for i in range(len(source)):
+            target[i] = _evaluate(series, (np.int32(i) + 0.5) * step - 1) * source[i] * scale
+
+
+@kernel()
+def solve(
+    spectrum: Floats,
+    scale: float,
+    alpha: float,
+    tau: float,
+    tol: float,
+    max_iter: int,
+    mode_spectra: Floats,
+    center_frequencies: Floats,
+) -> tuple[int, bool]:
+    """Split `scale * spectrum`, an orthonormal DCT-II, into the last two arguments, from low to high.
+
+    Returns the number of iterations and whether they converged. Divergence gives NaN frequencies.
+    """
+    k, n = mode_spectra.shape
+    band = math.sqrt(alpha) / 2
+    power = np.empty(n)
+    for i in range(n):
+        power[i] = spectrum[i] * spectrum[i]
+    power[0] *= 2  # the mirrored signal's one-sided spectrum counts its mean in full
+
+    panels = math.ceil(min(band / FIRST_PANEL_WIDTH, n / NODES))
+    edges = np.zeros(panels + 1, np.int64)
+    state = np.zeros((GAINS + k, panels * NODES))
+    state[SLACK] = 1.0
+    for panel in range(panels):
+        edges[panel + 1] = (panel + 1) * n // panels
+        _lay_panel(state, panel, power, edges[panel], edges[panel + 1], band / n)
+    centers, energies = np.empty(k), np.empty(k)
+    for mode in range(k):
+        centers[mode] = band * mode / k
+
+    done, converged = 0, False
+    while done < max_iter and not converged:
+        trial, trial_centers = state.copy(), centers.copy()
+        limit = min(1 + done // 2, CHECK_EVERY, max_iter - done)  # centres jump furthest at the start
+        steps, settled = _iterate(trial, trial_centers, energies, tau, tol, limit)
+        coarse = np.empty(len(edges) - 1, np.bool_)
+        count = _mark_coarse(trial, edges, energies, coarse)
+        if count:
+            state, edges = _split(state, edges, coarse, count, power, band / n)
+        else:
+            state, centers, done, converged = trial, trial_centers, done + steps, settled
+
+    for mode in range(k):
+        rank = 0
+        for other in range(k):
+            rank += centers[other] < centers[mode] or (centers[other] == centers[mode] and other < mode)
+        center_frequencies[rank] = centers[mode] / (2 * band)
+        _apply_gains(state[GAINS + mode], edges, spectrum, scale, mode_spectra[rank])
+    for mode in range(k):
+        if not math.isfinite(energies[mode]):
+            center_frequencies[0] = np.nan
+    return done, converged
