@@ -1,0 +1,121 @@
+"""Local mean decomposition."""
+
+import numpy as np
+from numba import uint64
+from numpy.typing import ArrayLike
+
+from enginediag.decompose.result import Decomposition
+from enginediag.decompose.sifting import MIN_EXTREMA, NEGLIGIBLE, Floats, find_extrema
+from enginediag.decompose.sifting_batch import checked, decompose_each
+from enginediag.jit import kernel
+from enginediag.settings.features import SiftingSettings
+
+FLAT_ENVELOPE = 0.01  # a carrier is purely frequency-modulated once its envelope is this close to 1
+_FLOOR = 1e-6  # no envelope falls below this share of its peak, since the carrier is divided by it
+
+
+def lmd(x: ArrayLike, k: int, *, sifts: int = SiftingSettings.sifts) -> Decomposition:
+    """The first `k` product functions of `x`, fastest first (Smith, 2005).
+
+    Each is an envelope times a frequency-modulated carrier, refined until the carrier's own envelope
+    is within 1% of flat, or `sifts` times. `converged` says that all of them became flat, and `n_iter`
+    counts their iterations. Product functions that the signal does not hold are zero.
+
+    >>> t = np.arange(2000)
+    >>> x = np.sin(2 * np.pi * 0.05 * t) + np.sin(2 * np.pi * 0.01 * t)
+    >>> lmd(x, 2).center_frequencies.round(2)
+    array([0.05, 0.01])
+    """
+    signal, k, sifts = checked(x, k, sifts)
+    n = signal.shape[-1]
+    times, values, carrier, envelope = np.empty((4, n))
+    stages = np.empty((4, 2, 2 * n + 16))
+
+    def product_functions(_: int, remainder: Floats, modes: Floats) -> tuple[int, bool]:
+        done, converged = 0, True
+        for mode in modes:
+            carrier[:], envelope[:] = remainder, 1
+            for sift in range(sifts):
+                count = find_extrema(carrier, times, values)
+                if sift == 0 and (count < MIN_EXTREMA or np.ptp(values[:count]) <= NEGLIGIBLE):
+                    return done, converged
+                if count < MIN_EXTREMA:
+                    converged = False
+                    break
+                done += 1
+                if _demodulate(carrier, envelope, times[:count], values[:count], stages):
+                    break
+            else:
+                converged = False
+            remainder -= np.multiply(carrier, envelope, out=mode)
+        return done, converged
+
+    return decompose_each(signal, k, product_functions)
+
+
+@kernel()
+def _half_waves(x: Floats, times: Floats, values: Floats, lead: int, means: Floats, sizes: Floats) -> float:
+    """Spreads each half-wave's mean and magnitude over its samples, and returns the largest magnitude.
+
+    The outer half-waves run `lead` samples past the ends. They repeat their neighbours, unless the
+    end sample swings further.
+    """
+    count, start, peak, last_mean, last_size = times.size, uint64(0), 0.0, 0.0, 0.0
+    for wave in range(count + 1):
+        if 0 < wave < count:
+            one, other = values[wave - 1], values[wave]
+        else:
+            one, other, edge = (values[0], values[1], x[0]) if wave == 0 else (values[-1], values[-2], x[-1])
+            other = min(other, edge) if one > other else max(other, edge)
+        mean, size = 0.5 * (one + other), 0.5 * abs(one - other)
+        end = uint64(lead + (int(times[wave]) if wave < count else x.size + lead))
+        for block in range(start, end, uint64(4)):  # the next half-wave overwrites any excess
+            for i in range(4):
+                means[block + uint64(i)], sizes[block + uint64(i)] = mean, size
+        if wave:  # an extremum belongs to both its half-waves, or the result would lag
+            means[start], sizes[start] = 0.5 * (mean + last_mean), 0.5 * (size + last_size)
+        start, peak, last_mean, last_size = end, max(peak, size), mean, size
+    return peak
+
+
+@kernel()
+def _moving_sums(stages: Floats, width: int, length: int) -> None:
+    """Three moving sums in a row, of two signals that start level. One loop lets all six overlap."""
+    for stage in range(1, 4):
+        for row in range(2):
+            stages[stage, row, :width] = stages[stage - 1, row, 0] * width
+    mean1, mean2, mean3 = stages[1, 0, 0], stages[2, 0, 0], stages[3, 0, 0]
+    size1, size2, size3 = stages[1, 1, 0], stages[2, 1, 0], stages[3, 1, 0]
+    for old in range(length - width):
+        new = uint64(old + width)
+        mean1 += stages[0, 0, new] - stages[0, 0, old]
+        size1 += stages[0, 1, new] - stages[0, 1, old]
+        mean2 += mean1 - stages[1, 0, old]
+        size2 += size1 - stages[1, 1, old]
+        mean3 += mean2 - stages[2, 0, old]
+        size3 += size2 - stages[2, 1, old]
+        stages[1, 0, new], stages[2, 0, new], stages[3, 0, new] = mean1, mean2, mean3
+        stages[1, 1, new], stages[2, 1, new], stages[3, 1, new] = size1, size2, size3
+
+
+@kernel()
+def _demodulate(carrier: Floats, envelope: Floats, times: Floats, values: Floats, stages: Floats) -> bool:
+    """Removes the local mean and moves the local magnitude into `envelope`. Says whether that was flat.
+
+    The moving average spans a third of the longest half-wave, so three passes leave no step flat.
+    """
+    longest = 0
+    for i in range(times.size - 1):
+        longest = max(longest, int(times[i + 1] - times[i]))
+    width = max(3, longest // 3 | 1)
+    lead = 3 * (width // 2)
+    floor = _FLOOR * _half_waves(carrier, times, values, lead, stages[0, 0], stages[0, 1])
+    _moving_sums(stages, width, carrier.size + 2 * lead)
+    means, sizes, weight = stages[3, 0][2 * lead :], stages[3, 1][2 * lead :], 1 / float(width) ** 3
+    uneven = 0
+    for i in range(carrier.size):
+        size = max(sizes[i] * weight, floor)
+        carrier[i] = (carrier[i] - means[i] * weight) / size
+        envelope[i] *= size
+        uneven += abs(size - 1) > FLAT_ENVELOPE
+    return uneven == 0
