@@ -1,0 +1,126 @@
+"""The scalogram CNN: trained and run by our own kernels, and stored as a stock Keras model."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from enginediag.checks import as_count
+from enginediag.errors import InputError
+from enginediag.models.base import TrainingSet
+from enginediag.models.cnn_keras import keras_twin, read_weights
+from enginediag.models.cnn_kernels import Doubles, Floats
+from enginediag.models.cnn_network import DENSE_WIDTHS, Stack, Weights, feature_map, log_softmax
+from enginediag.models.cnn_pictures import SIDE, Pictures
+from enginediag.models.cnn_training import Trainer
+from enginediag.settings.models import CnnSettings
+
+FILE_NAME = "cnn.keras"
+MAX_BATCH = 2048  # training holds 2 MB for each picture of a batch
+MAX_ACTIVATIONS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Cnn:
+    """Four convolution blocks and three dense layers, on uint8 pictures of 227 x 227 intensities.
+
+    >>> x = np.random.default_rng(0).integers(0, 128, (4, 227, 227), dtype=np.uint8)
+    >>> x[2:] += 128
+    >>> states = np.array([0, 0, 1, 1])
+    >>> cnn = Cnn.fit(TrainingSet(x, states, states, states, states), CnnSettings(epochs=10), seed=0)
+    >>> cnn.probabilities(x).argmax(axis=1).tolist(), cnn.embed(x).shape
+    ([0, 0, 1, 1], (4, 64))
+    """
+
+    weights: Weights
+    dropout: float = CnnSettings.dropout  # only for the saved model, should someone train it further
+
+    @classmethod
+    def fit(cls, training: TrainingSet, settings: CnnSettings, seed: int) -> Self:
+        pictures = _as_pictures(training.x)
+        if not 0 < len(pictures) == len(training.states):
+            raise InputError(
+                f"Got {len(pictures)} pictures and {len(training.states)} states. "
+                "Train on one or more pictures, with a state for each."
+            )
+        as_count("The CNN's batch_size", min(settings.batch_size, len(pictures)), high=MAX_BATCH)
+        rng = np.random.default_rng(seed)
+        weights = Weights.initial(training.n_states, rng)
+        Trainer(weights, pictures, training.states, settings, rng).run()
+        return cls(weights, settings.dropout)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(read_weights(folder / FILE_NAME))
+
+    def save(self, folder: Path) -> None:
+        keras_twin(self.weights, self.dropout).save(folder / FILE_NAME)
+
+    @property
+    def parameter_count(self) -> int:
+        """As Keras counts them: with the convolutions' biases, which batch norm keeps at zero."""
+        biases = sum(beta.size for _, _, beta in self.weights.blocks)
+        return biases + sum(array.size for array in self.weights.trainable)
+
+    def probabilities(self, x: NDArray[Any]) -> Doubles:
+        return self.probabilities_from(self.embed(x))
+
+    def embed(self, x: NDArray[Any]) -> Floats:
+        """The 64-wide dense layer, (pictures, 64)."""
+        rows = [self._hidden(stack)[-1] for stack in self._each_through_blocks(x)]
+        return np.array(rows, np.float32).reshape(-1, DENSE_WIDTHS[-1])
+
+    def probabilities_from(self, embedding: NDArray[Any]) -> Doubles:
+        """The last dense layer and softmax, on what `embed` returned."""
+        matrix, bias = self.weights.dense[-1]
+        if np.shape(embedding)[1:] != (len(matrix),):
+            raise InputError(f"The embedding has shape {np.shape(embedding)}. Pass what `embed` returns.")
+        # Row by row, because a matrix product rounds differently for each batch size.
+        logits = np.array([row @ matrix + bias for row in np.ascontiguousarray(embedding, np.float64)])
+        return np.exp(log_softmax(logits.reshape(-1, len(bias))))
+
+    def activations(self, x: NDArray[Any]) -> dict[str, Floats]:
+        """Each layer's output as (pictures, values), with a block's maps averaged down to 1000 or fewer."""
+        layers: dict[str, list[Floats]] = {}
+        for stack in self._each_through_blocks(x):
+            hidden = self._hidden(stack)
+            matrix, bias = self.weights.dense[-1]
+            for number, block in enumerate(stack.blocks, 1):
+                layers.setdefault(f"block {number}", []).append(_averaged_down(feature_map(block, 0)))
+            for number, values in enumerate([*hidden, hidden[-1] @ matrix + bias], 1):
+                layers.setdefault(f"dense {number}", []).append(values)
+        return {name: np.array(rows, np.float32) for name, rows in layers.items()}
+
+    def _each_through_blocks(self, x: NDArray[Any]) -> Iterator[Stack]:
+        stack = Stack(slots=1)
+        stack.begin(self.weights)
+        for picture in _as_pictures(x):
+            stack.forward_alone(picture)
+            yield stack
+
+    def _hidden(self, stack: Stack) -> list[Floats]:
+        values = [feature_map(stack.blocks[-1], 0).ravel()]
+        for matrix, bias in self.weights.dense[:-1]:
+            values.append(values[-1] @ matrix + bias)
+        return values[1:]
+
+
+def _as_pictures(x: NDArray[Any]) -> Pictures:
+    pictures = np.asarray(x)
+    if pictures.dtype != np.uint8 or pictures.shape[1:] != (SIDE, SIDE):
+        raise InputError(
+            f"The CNN takes uint8 pictures of shape (n, {SIDE}, {SIDE}), not {pictures.dtype} of shape "
+            f"{pictures.shape}. Pair it with scalogram features, such as vmd-cwt."
+        )
+    return pictures
+
+
+def _averaged_down(maps: Floats) -> Floats:
+    side, _, channels = maps.shape
+    edges = np.linspace(0, side, math.isqrt(MAX_ACTIVATIONS // channels) + 1).astype(int)
+    sums = np.add.reduceat(np.add.reduceat(maps, edges[:-1], axis=0), edges[:-1], axis=1)
+    return (sums / np.outer(np.diff(edges), np.diff(edges))[..., None]).ravel()

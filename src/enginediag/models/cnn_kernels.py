@@ -1,0 +1,269 @@
+"""The CNN's inner loops, each over one picture.
+
+Feature maps are planes of shape (channels, length), laid out by `cnn_layout.Layout`. Channels come in
+fours and taps in threes, so that a tile of twelve vector sums and its operands fill 16 registers.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from enginediag.jit import kernel
+from enginediag.models.cnn_vectors import (
+    LANES,
+    add,
+    broadcast,
+    deinterleave,
+    if_greater,
+    interleave,
+    load,
+    multiply_add,
+    splat,
+    store,
+    total,
+)
+
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Offsets = NDArray[np.int64]
+
+TILE = 3 * LANES
+# Short enough to stay in the first cache, and for float32 sums to stay accurate.
+CHUNK = 1024
+
+
+@kernel(inline="always")
+def _add_scaled(sums: Any, three: Any, factor: Any) -> Any:
+    return (
+        multiply_add(three[0], factor, sums[0]),
+        multiply_add(three[1], factor, sums[1]),
+        multiply_add(three[2], factor, sums[2]),
+    )
+
+
+@kernel()
+def convolve(x: Floats, taps: Offsets, weights: Floats, start: int, stop: int, out: Floats) -> None:
+    """out[c, p] = sum over t of weights[t, c] * x.flat[taps[t] + p]."""
+    channels, length = out.shape
+    zero = splat(0)
+    for p in range(start, stop, TILE):
+        for c in range(0, channels, 4):
+            s0 = s1 = s2 = s3 = (zero, zero, zero)
+            w = c
+            for tap in taps:
+                at = tap + p
+                pixels = load(x, at), load(x, at + LANES), load(x, at + 2 * LANES)
+                s0 = _add_scaled(s0, pixels, broadcast(weights, w))
+                s1 = _add_scaled(s1, pixels, broadcast(weights, w + 1))
+                s2 = _add_scaled(s2, pixels, broadcast(weights, w + 2))
+                s3 = _add_scaled(s3, pixels, broadcast(weights, w + 3))
+                w += channels
+            for k in range(3):
+                at = c * length + p + k * LANES
+                store(out, at, s0[k])
+                store(out, at + length, s1[k])
+                store(out, at + 2 * length, s2[k])
+                store(out, at + 3 * length, s3[k])
+
+
+@kernel()
+def correlate(x: Floats, taps: Offsets, y: Floats, start: int, stop: int, sums: Doubles) -> None:
+    """sums[t, c] += sum over p of x.flat[taps[t] + p] * y[c, p]."""
+    channels, length = y.shape
+    zero = splat(0)
+    for first in range(start, stop, CHUNK):
+        last = min(first + CHUNK, stop)
+        for c in range(0, channels, 4):
+            for t in range(0, taps.size, 3):
+                s0 = s1 = s2 = s3 = (zero, zero, zero)
+                t0, t1, t2 = taps[t], taps[t + 1], taps[t + 2]
+                for p in range(first, last, LANES):
+                    pixels = load(x, t0 + p), load(x, t1 + p), load(x, t2 + p)
+                    at = c * length + p
+                    s0 = _add_scaled(s0, pixels, load(y, at))
+                    s1 = _add_scaled(s1, pixels, load(y, at + length))
+                    s2 = _add_scaled(s2, pixels, load(y, at + 2 * length))
+                    s3 = _add_scaled(s3, pixels, load(y, at + 3 * length))
+                for k in range(3):
+                    sums[t + k, c] += total(s0[k])
+                    sums[t + k, c + 1] += total(s1[k])
+                    sums[t + k, c + 2] += total(s2[k])
+                    sums[t + k, c + 3] += total(s3[k])
+
+
+@kernel()
+def activate(z: Floats, scale: Floats, shift: Floats, inside: Floats, out: Floats) -> None:
+    """Batch norm and ReLU, with zeros in the padding."""
+    channels, length = z.shape
+    zero = splat(0)
+    for c in range(channels):
+        factor, offset = splat(scale[c]), splat(shift[c])
+        for p in range(0, length, LANES):
+            y = multiply_add(load(z, c * length + p), factor, offset)
+            store(out, c * length + p, if_greater(load(inside, p), zero, if_greater(y, zero, y, zero), zero))
+
+
+@kernel()
+def gate_into(values: Floats, gate: Floats, target: Floats, sums: Doubles) -> None:
+    """Replace `target` by u = `values` where `gate` > 0, and add u and u * `target` to the two rows of `sums`.
+
+    Batch norm needs these sums in both directions. A gate of one plane serves all channels.
+    """
+    channels, length = values.shape
+    zero = splat(0)
+    for c in range(channels):
+        gate_row = c % gate.shape[0] * length
+        for first in range(0, length, CHUNK):
+            plain = weighted = zero
+            for p in range(first, min(first + CHUNK, length), LANES):
+                at = c * length + p
+                u = if_greater(load(gate, gate_row + p), zero, load(values, at), zero)
+                plain, weighted = add(plain, u), multiply_add(u, load(target, at), weighted)
+                store(target, at, u)
+            sums[0, c] += total(plain)
+            sums[1, c] += total(weighted)
+
+
+@kernel(inline="always")
+def _larger(a: Any, b: Any) -> Any:
+    return if_greater(b, a, b, a)
+
+
+@kernel()
+def pool(z: Floats, grid: tuple[int, int, int], out: Floats, out_grid: tuple[int, int, int]) -> None:
+    """2 x 2 max pooling. A grid is (side, origin, stride)."""
+    _, origin, stride = grid
+    side, out_origin, out_stride = out_grid
+    for c in range(z.shape[0]):
+        for row in range(side):
+            for step in range(0, side, LANES):
+                column = min(step, side - LANES)  # the last vector overlaps the one before
+                at = c * z.shape[1] + origin + 2 * (row * stride + column)
+                left, right = deinterleave(
+                    _larger(load(z, at), load(z, at + stride)),
+                    _larger(load(z, at + LANES), load(z, at + stride + LANES)),
+                )
+                store(out, c * out.shape[1] + out_origin + row * out_stride + column, _larger(left, right))
+
+
+@kernel()
+def unpool(
+    pooled_gradient: Floats,
+    pooled_grid: tuple[int, int, int],
+    z: Floats,
+    grid: tuple[int, int, int],
+    terms: Floats,
+    out: Floats,
+) -> None:
+    """The gradient at `z`: slope * z + offset, plus scale * the pooled gradient at each first maximum."""
+    side, origin, stride = grid
+    half, pooled_origin, pooled_stride = pooled_grid
+    zero = splat(0)
+    for c in range(z.shape[0]):
+        scale, slope, offset = splat(terms[0, c]), splat(terms[1, c]), splat(terms[2, c])
+        for row in range(half):
+            pooled_row = c * pooled_gradient.shape[1] + pooled_origin + row * pooled_stride
+            for step in range(0, half, LANES):
+                column = min(step, half - LANES)
+                at = c * z.shape[1] + origin + 2 * (row * stride + column)
+                z0, z1 = deinterleave(load(z, at), load(z, at + LANES))
+                z2, z3 = deinterleave(load(z, at + stride), load(z, at + stride + LANES))
+                g = multiply_add(scale, load(pooled_gradient, pooled_row + column), zero)
+                top, bottom = _larger(z0, z1), _larger(z2, z3)
+                for left, right, share, to in (
+                    (z0, z1, if_greater(bottom, top, zero, g), at),
+                    (z2, z3, if_greater(bottom, top, g, zero), at + stride),
+                ):
+                    first, second = interleave(
+                        add(multiply_add(slope, left, offset), if_greater(right, left, zero, share)),
+                        add(multiply_add(slope, right, offset), if_greater(right, left, share, zero)),
+                    )
+                    store(out, to, first)
+                    store(out, to + LANES, second)
+        if side % 2:  # pooling drops the last row and column, but they count in the statistics
+            for k in range(side):
+                for p in (origin + (side - 1) * stride + k, origin + k * stride + side - 1):
+                    out[c, p] = terms[1, c] * z[c, p] + terms[2, c]
+
+
+@kernel()
+def look_up_and_pool(
+    levels: NDArray[np.uint16],
+    table: Floats,
+    out: Floats,
+    out_grid: tuple[int, int, int],
+    winners: NDArray[np.uint8],
+) -> None:
+    """The first convolution and its pooling, noting in `winners` which corner (0 to 3) held each maximum.
+
+    `table[level, tap]` is what a pixel adds to the eight channels: 25 additions replace 75 products.
+    """
+    side, origin, stride = out_grid
+    pooled = np.empty((side, LANES), np.float32)
+    for row in range(side):
+        for column in range(side):
+            z0 = z1 = z2 = z3 = splat(0)
+            for i in range(6):
+                for j in range(6):
+                    level = levels[np.uintp(2 * row + i), np.uintp(2 * column + j)]
+                    at = (25 * level + 5 * i + j) * LANES
+                    if i < 5 and j < 5:
+                        z0 = add(z0, load(table, at))
+                    if i < 5 and j > 0:
+                        z1 = add(z1, load(table, at - LANES))
+                    if i > 0 and j < 5:
+                        z2 = add(z2, load(table, at - 5 * LANES))
+                    if i > 0 and j > 0:
+                        z3 = add(z3, load(table, at - 6 * LANES))
+            top, bottom = _larger(z0, z1), _larger(z2, z3)
+            upper, lower = if_greater(z1, z0, splat(1), splat(0)), if_greater(z3, z2, splat(3), splat(2))
+            store(pooled, column * LANES, _larger(top, bottom))
+            store(winners, (row * side + column) * LANES, if_greater(bottom, top, lower, upper))
+        for column in range(side):
+            for c in range(LANES):
+                out[c, np.uintp(origin + row * stride + column)] = pooled[column, c]
+
+
+@kernel()
+def correlate_winners(
+    levels: NDArray[np.uint16],
+    colours: Floats,
+    gradient: Floats,
+    grid: tuple[int, int, int],
+    winners: NDArray[np.uint8],
+    sums: Floats,
+) -> None:
+    """Add to `sums` (channel, 5, 16) each winner's colour patch times its gradient.
+
+    A patch row is 5 pixels of 3 colours, and the 16th value is junk. `colours` has a vector for each level.
+    """
+    side, origin, stride = grid
+    width = 3 * levels.shape[1]
+    band = np.zeros(levels.size * 3 + LANES, np.float32)
+    corners = np.array([0, 3, width, width + 3])
+    painted, zero = 0, splat(0)
+    for row in range(side):
+        while painted < 2 * row + 6:
+            for column in range(levels.shape[1]):
+                store(band, painted * width + 3 * column, load(colours, LANES * levels[painted, column]))
+            painted += 1
+        for c in range(LANES):
+            a0 = a1 = a2 = a3 = a4 = b0 = b1 = b2 = b3 = b4 = zero
+            for column in range(side):
+                g = broadcast(gradient, c * gradient.shape[1] + origin + row * stride + column)
+                a = 2 * row * width + 6 * column + corners[winners[row, column, c]]
+                b = a + LANES
+                a0, b0 = multiply_add(g, load(band, a), a0), multiply_add(g, load(band, b), b0)
+                a, b = a + width, b + width
+                a1, b1 = multiply_add(g, load(band, a), a1), multiply_add(g, load(band, b), b1)
+                a, b = a + width, b + width
+                a2, b2 = multiply_add(g, load(band, a), a2), multiply_add(g, load(band, b), b2)
+                a, b = a + width, b + width
+                a3, b3 = multiply_add(g, load(band, a), a3), multiply_add(g, load(band, b), b3)
+                a, b = a + width, b + width
+                a4, b4 = multiply_add(g, load(band, a), a4), multiply_add(g, load(band, b), b4)
+            at = 10 * LANES * c
+            for part in (a0, b0, a1, b1, a2, b2, a3, b3, a4, b4):
+                store(sums, at, add(load(sums, at), part))
+                at += LANES

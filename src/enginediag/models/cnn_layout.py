@@ -1,0 +1,53 @@
+"""How the CNN's feature maps lie in memory."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from enginediag.models.cnn_kernels import TILE, Floats, Offsets
+
+CACHE_LINE = 16  # float32 values
+
+
+def _round_up(value: int, multiple: int) -> int:
+    return -(-value // multiple) * multiple
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Zeros that start on a cache line, since a vector that straddles two costs double."""
+    size = math.prod(shape)
+    spare = np.zeros(size + CACHE_LINE, np.float32)
+    skip = -(spare.ctypes.data // spare.itemsize) % CACHE_LINE
+    return spare[skip : skip + size].reshape(shape)
+
+
+class Layout:
+    """A square map as one flat plane, with `reach` zeros between its rows and around it.
+
+    A convolution is then a sum of shifted planes, with no edge cases.
+    """
+
+    def __init__(self, side: int, reach: int = 1) -> None:
+        self.side, self.stride = side, side + reach
+        margin = reach * (self.stride + 1)
+        self.start = _round_up(margin, CACHE_LINE)
+        self.stop = self.start + _round_up(side * self.stride, TILE)
+        # An odd count of cache lines keeps the planes out of each other's cache sets.
+        self.length = _round_up(self.stop + margin, CACHE_LINE) | CACHE_LINE
+        self.grid = (side, self.start, self.stride)
+        self.inside = self.zeros(1)
+        self.pixels(self.inside)[:] = 1
+
+    def zeros(self, *leading: int) -> Floats:
+        return aligned_zeros(*leading, self.length)
+
+    def pixels(self, planes: Floats) -> Floats:
+        """A (channels, side, side) view."""
+        rows = planes[:, self.start : self.start + self.side * self.stride]
+        return rows.reshape(-1, self.side, self.stride)[..., : self.side]
+
+    def taps(self, rows: Sequence[int], columns: Sequence[int], channels: int) -> Offsets:
+        """Offsets to a pixel's neighbours, in the order of a Keras kernel: row, column, channel."""
+        row, column, channel = np.ix_(rows, columns, range(channels))
+        return (row * self.stride + column + channel * self.length).ravel().astype(np.int64)
