@@ -24,18 +24,26 @@ _UNCHANGING = (keras.layers.Dropout, keras.layers.Flatten, keras.layers.Reshape)
 
 def _fused_lstm(layer: Any, x: Any) -> Any:
     """A default Keras LSTM layer as one TensorFlow op on the same weights, which trains twice as fast."""
+
+    # BlockLSTMV2 has Keras's gate order, but TensorFlow computes its gradient in BlockLSTM's order, wrongly.
+    def reorder_gates(weights: Any) -> Any:
+        entry, forget, cell, output = tf.split(weights, 4, axis=-1)
+        return tf.concat([entry, cell, forget, output], axis=-1)
+
     kernel, recurrent_kernel, bias = (weight.value for weight in layer.cell.weights)
     start, no_peephole = tf.zeros((tf.shape(x)[0], layer.units)), tf.zeros(layer.units)
-    outputs = tf.raw_ops.BlockLSTMV2(
+    outputs = tf.raw_ops.BlockLSTM(
         seq_len_max=x.shape[1],
         x=tf.transpose(x, (1, 0, 2)),
         cs_prev=start,
         h_prev=start,
-        w=tf.concat([kernel, recurrent_kernel], axis=0),
+        w=reorder_gates(tf.concat([kernel, recurrent_kernel], axis=0)),
         wci=no_peephole,
         wcf=no_peephole,
         wco=no_peephole,
-        b=bias,
+        b=reorder_gates(bias),
+        forget_bias=0.0,
+        cell_clip=-1.0,
     ).h
     return tf.transpose(outputs, (1, 0, 2)) if layer.return_sequences else outputs[-1]
 
