@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from enginediag.decompose.result import Decomposition
 from enginediag.decompose.sifting import MIN_EXTREMA, NEGLIGIBLE, Floats, find_extrema
-from enginediag.decompose.sifting_batch import checked, decompose_each
+from enginediag.decompose.sifting_batch import checked, decompose_each, round_to_grid
 from enginediag.jit import kernel
 from enginediag.settings.features import SiftingSettings
 
@@ -29,32 +29,37 @@ def lmd(x: ArrayLike, k: int, *, sifts: int = SiftingSettings.sifts) -> Decompos
     signal, k, sifts = checked(x, k, sifts)
     n = signal.shape[-1]
     times, values, carrier, envelope = np.empty((4, n))
-    stages = np.empty((4, 2, 2 * n + 16))
+    stages = np.empty((4, 2, 3 * n + 16))
 
     def product_functions(_: int, remainder: Floats, modes: Floats) -> tuple[int, bool]:
         done, converged = 0, True
         for mode in modes:
-            carrier[:], envelope[:] = remainder, 1
+            carrier[:], envelope[:], unevenness = remainder, 1, np.inf
             for sift in range(sifts):
                 count = find_extrema(carrier, times, values)
                 if sift == 0 and (count < MIN_EXTREMA or np.ptp(values[:count]) <= NEGLIGIBLE):
                     return done, converged
                 if count < MIN_EXTREMA:
-                    converged = False
                     break
+                means, sizes, latest = _local_means(carrier, envelope, times[:count], values[:count], stages)
+                if latest >= unevenness:  # going on from here makes the product function grow without bound
+                    break
+                _demodulate(carrier, envelope, means, sizes)
                 done += 1
-                if _demodulate(carrier, envelope, times[:count], values[:count], stages):
+                if sift:  # the first envelope is the signal's own, and need not be near 1
+                    unevenness = latest
+                if unevenness <= FLAT_ENVELOPE:
                     break
-            else:
-                converged = False
+            converged &= unevenness <= FLAT_ENVELOPE
             remainder -= np.multiply(carrier, envelope, out=mode)
+            round_to_grid(remainder)  # or rounding errors on its level stretches would pass for extrema
         return done, converged
 
     return decompose_each(signal, k, product_functions)
 
 
-@kernel()
-def _half_waves(x: Floats, times: Floats, values: Floats, lead: int, means: Floats, sizes: Floats) -> float:
+@kernel(fastmath=False)
+def _half_waves(x: Floats, envelope: Floats, times: Floats, values: Floats, lead: int, means: Floats, sizes: Floats) -> float:
     """Spreads each half-wave's mean and magnitude over its samples, and returns the largest magnitude.
 
     The outer half-waves run `lead` samples past the ends. They repeat their neighbours, unless the
@@ -68,6 +73,7 @@ def _half_waves(x: Floats, times: Floats, values: Floats, lead: int, means: Floa
             one, other, edge = (values[0], values[1], x[0]) if wave == 0 else (values[-1], values[-2], x[-1])
             other = min(other, edge) if one > other else max(other, edge)
         mean, size = 0.5 * (one + other), 0.5 * abs(one - other)
+        mean *= min(envelope[int(times[max(wave - 1, 0)])], envelope[int(times[min(wave, count - 1)])])
         end = uint64(lead + (int(times[wave]) if wave < count else x.size + lead))
         for block in range(start, end, uint64(4)):  # the next half-wave overwrites any excess
             for i in range(4):
@@ -78,7 +84,7 @@ def _half_waves(x: Floats, times: Floats, values: Floats, lead: int, means: Floa
     return peak
 
 
-@kernel()
+@kernel(fastmath=False)
 def _moving_sums(stages: Floats, width: int, length: int) -> None:
     """Three moving sums in a row, of two signals that start level. One loop lets all six overlap."""
     for stage in range(1, 4):
@@ -98,24 +104,30 @@ def _moving_sums(stages: Floats, width: int, length: int) -> None:
         stages[1, 1, new], stages[2, 1, new], stages[3, 1, new] = size1, size2, size3
 
 
-@kernel()
-def _demodulate(carrier: Floats, envelope: Floats, times: Floats, values: Floats, stages: Floats) -> bool:
-    """Removes the local mean and moves the local magnitude into `envelope`. Says whether that was flat.
+@kernel(fastmath={"reassoc"})
+def _local_means(x: Floats, envelope: Floats, times: Floats, values: Floats, stages: Floats) -> tuple[Floats, Floats, float]:
+    """The smoothed local means and magnitudes, and the magnitudes' root-mean-square distance from 1.
 
-    The moving average spans a third of the longest half-wave, so three passes leave no step flat.
+    The moving average spans a third of the longest half-wave, so three passes leave no step flat. It
+    spans at least the mean half-wave, or the steps would leave a ripple that passes for the next mode.
     """
     longest = 0
     for i in range(times.size - 1):
         longest = max(longest, int(times[i + 1] - times[i]))
-    width = max(3, longest // 3 | 1)
+    width = max(3, longest // 3, round((times[-1] - times[0]) / (times.size - 1))) | 1
     lead = 3 * (width // 2)
-    floor = _FLOOR * _half_waves(carrier, times, values, lead, stages[0, 0], stages[0, 1])
-    _moving_sums(stages, width, carrier.size + 2 * lead)
-    means, sizes, weight = stages[3, 0][2 * lead :], stages[3, 1][2 * lead :], 1 / float(width) ** 3
-    uneven = 0
+    floor = _FLOOR * _half_waves(x, envelope, times, values, lead, stages[0, 0], stages[0, 1])
+    _moving_sums(stages, width, x.size + 2 * lead)
+    means, sizes = stages[3, 0][2 * lead :], stages[3, 1][2 * lead :]
+    weight, squares = 1 / float(width) ** 3, 0.0
+    for i in range(x.size):
+        means[i], sizes[i] = means[i] * weight, max(sizes[i] * weight, floor)
+        squares += (sizes[i] - 1) ** 2
+    return means, sizes, np.sqrt(squares / x.size)
+
+
+@kernel()
+def _demodulate(carrier: Floats, envelope: Floats, means: Floats, sizes: Floats) -> None:
     for i in range(carrier.size):
-        size = max(sizes[i] * weight, floor)
-        carrier[i] = (carrier[i] - means[i] * weight) / size
-        envelope[i] *= size
-        uneven += abs(size - 1) > FLAT_ENVELOPE
-    return uneven == 0
+        carrier[i] = (carrier[i] - means[i] / envelope[i]) / sizes[i]
+        envelope[i] *= sizes[i]

@@ -50,15 +50,19 @@ def decompose_each(signal: Floats, k: int, method: Method) -> Decomposition:
 
 
 @kernel()
-def _standardise(window: Floats, middle: float, reach: float) -> tuple[Floats, float]:
-    """The window spanning -1 to 1 and starting upwards, and the signed scale that undoes this.
+def round_to_grid(x: Floats) -> None:
+    """Sifting amplifies a last-bit difference wherever it makes or breaks a plateau, so drop the last bits."""
+    for i in range(x.size):
+        x[i] = np.rint(x[i] * _GRID) / _GRID
 
-    Sifting amplifies a last-bit difference wherever it makes or breaks a plateau. Rounding to a grid
-    gives every unit the same bits.
-    """
+
+@kernel()
+def _standardise(window: Floats, middle: float, reach: float) -> tuple[Floats, float]:
+    """The window spanning -1 to 1 and starting above 0, the same in any unit, and its signed scale."""
     standard = np.empty_like(window)
     for i in range(window.size):
-        standard[i] = np.rint((window[i] - middle) / reach * _GRID) / _GRID
+        standard[i] = (window[i] - middle) / reach
+    round_to_grid(standard)
     first = 0
     while first < window.size - 1 and standard[first] == 0:
         first += 1
