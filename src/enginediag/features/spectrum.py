@@ -1,35 +1,128 @@
-"""Band levels and envelope statistics of each window, for the linear model and the novelty detector."""
+"""What a machine sounds like whatever its speed and loudness, for the linear model and the novelty detector.
+
+Frequencies are in cycles per sample throughout, so a row's length depends on neither the rate nor the window.
+"""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
+from enginediag.checks import as_signal
 from enginediag.errors import InputError
 
-BANDS = 48
-MIN_SAMPLES = 32
-_TOP = 0.44  # cycles per sample: resamplers alter what lies above 0.45
-_KNEE = 0.01
-_EDGES = np.geomspace(_KNEE + 0.001, _KNEE + _TOP, BANDS + 1) - _KNEE
+Rows = NDArray[np.float32]
+
+FRAME = 256  # short enough to follow single impacts and to blur harmonics together
+_TOP = 0.44  # resamplers alter what lies above 0.45
+_LOWEST = 0.0005
+_SILENT = 1e-14  # power relative to the window's peak, near the rounding noise of float32
+_CHUNK_SAMPLES = 1 << 18
+_TREND_ORDERS = 5  # cosines that carry a spectrum's tilt and none of its resonances
+_NOISE_GAP_DB = 10 * np.euler_gamma / np.log(10)  # from the mean level of Gaussian noise to its mean power
+
+
+def _edges(bands: int, knee: float) -> NDArray[np.float64]:
+    """Evenly spaced below the knee and logarithmic above it, like the mel scale."""
+    return np.geomspace(knee + _LOWEST, knee + _TOP, bands + 1) - knee
+
+
+_FLOOR_EDGES = np.linspace(_LOWEST, _TOP, 257)
+_LEVEL_EDGES = _edges(32, knee=0.01)
+_ENVELOPE_BINS = np.round(_edges(24, knee=0.03) * (FRAME - 2)).astype(int)
+
+# Columns of a row of features.
+LEVELS = slice(0, len(_LEVEL_EDGES) - 1)
+FLOOR = slice(LEVELS.stop, LEVELS.stop + len(_FLOOR_EDGES) - 1)
+COUPLING = slice(FLOOR.stop, -1)
+TONALITY = -1
 
 
 def band_edges(sample_rate: float) -> NDArray[np.float64]:
-    """Edges in Hz of the bands whose levels, in dB, open each row of features."""
-    return _EDGES * sample_rate
+    """Edges in Hz of the bands in the `LEVELS` columns.
+
+    >>> band_edges(20000)[[0, -1]].round().tolist()
+    [10.0, 8800.0]
+    """
+    return _LEVEL_EDGES * sample_rate
 
 
-def spectrum_features(windows: NDArray[np.float64], sample_rate: float) -> NDArray[np.float32]:
-    """One row a window."""
-    length = windows.shape[-1]
-    if length < MIN_SAMPLES:
-        raise InputError(f"A window of {length} samples is too short for a spectrum. Raise window_s.")
-    power = np.abs(fft.rfft(windows * np.hanning(length))) ** 2
-    bins = np.ceil(_EDGES * length).astype(int)
-    sums = np.add.reduceat(power, bins, axis=1)[:, :-1] / np.maximum(np.diff(bins), 1)
-    levels = 10 * np.log10(sums + 1e-200)
-    return (levels - levels.mean(axis=1, keepdims=True)).astype(np.float32)
+def spectrum_features(windows: ArrayLike, sample_rate: float) -> Rows:
+    """One row a window, the same at any gain and, being in cycles per sample, for any `sample_rate`.
+
+    `LEVELS` is the power of broad bands in dB. `FLOOR` is the mean dB level of narrow bands, which follows
+    the resonances and barely sees the harmonics that move with speed. `COUPLING` tells which bands swell
+    together. `TONALITY` is how far peaks stand above the floor, in dB beyond those of plain noise.
+
+    >>> spectrum_features(np.random.default_rng(0).normal(size=(3, 10000)), 20000).shape
+    (3, 589)
+    """
+    x = as_signal(windows)
+    if x.ndim != 2:
+        raise InputError(f"The windows have shape {x.shape}. Pass one window a row.")
+    if x.shape[1] < FRAME:
+        raise InputError(
+            f"A window of {x.shape[1]} samples is too short for a spectrum, which needs {FRAME}. "
+            f"At {sample_rate:g} Hz, set window_s to {np.ceil(1000 * FRAME / sample_rate) / 1000:g} or more."
+        )
+    step = max(_CHUNK_SAMPLES // x.shape[1], 1)
+    return np.vstack([_rows(x[start : start + step]) for start in range(0, max(len(x), 1), step)])
 
 
-def novelty_features(windows: NDArray[np.float64], sample_rate: float) -> NDArray[np.float32]:
-    """One row a window."""
-    return spectrum_features(windows, sample_rate)
+def novelty_features(windows: ArrayLike, sample_rate: float) -> Rows:
+    """`spectrum_features` with the tilt taken out of `FLOOR`, which leaves the machine's resonances.
+
+    >>> bool(np.isfinite(novelty_features(np.zeros((1, 10000)), 20000)).all())
+    True
+    """
+    rows = spectrum_features(windows, sample_rate)
+    cepstra = fft.dct(rows[:, FLOOR])
+    cepstra[:, :_TREND_ORDERS] = 0
+    rows[:, FLOOR] = fft.idct(cepstra)
+    return rows
+
+
+def _rows(windows: NDArray[np.float64]) -> Rows:
+    length = windows.shape[1]
+    peaks = np.abs(windows).max(axis=1, keepdims=True)
+    x = (windows / np.where(peaks > 0, peaks, 1)).astype(np.float32)
+    power = _power(x, tapered_share=0.25)
+    decibels = _decibels(power)
+    levels = _decibels(_band_means(power, _LEVEL_EDGES, length))
+    gaps = levels - _band_means(decibels, _LEVEL_EDGES, length)
+    tonality = np.average(gaps, axis=1, weights=np.diff(_LEVEL_EDGES), keepdims=True) - _NOISE_GAP_DB
+    floor = _band_means(decibels, _FLOOR_EDGES, length)
+    return np.hstack([_centred(levels), _centred(floor), _envelope_coupling(x), tonality], dtype=np.float32)
+
+
+def _decibels(power: Rows) -> Rows:
+    return 10 * np.log10(power + _SILENT)
+
+
+def _centred(levels: Rows) -> Rows:
+    return levels - levels.mean(axis=1, keepdims=True)
+
+
+def _power(x: Rows, tapered_share: float) -> Rows:
+    """The periodogram under a Tukey window."""
+    length = x.shape[-1]
+    from_end = 1 - np.abs(np.linspace(-1, 1, length))
+    taper = np.sin(np.pi / 2 * np.minimum(from_end / tapered_share, 1)) ** 2 / np.sqrt(length)
+    return np.abs(fft.rfft(x * taper.astype(np.float32))) ** 2
+
+
+def _band_means(values: Rows, edges: NDArray[np.float64], length: int) -> Rows:
+    """A band too narrow to hold a bin takes the next one."""
+    bins = np.ceil(edges * length).astype(int)
+    return np.add.reduceat(values, bins, axis=1)[:, :-1] / np.diff(bins).clip(1).astype(np.float32)
+
+
+def _envelope_coupling(x: Rows) -> Rows:
+    """The covariance of the bands' envelopes, as its matrix logarithm, which suits linear models."""
+    frames = _power(sliding_window_view(x, FRAME, axis=1)[:, :: FRAME // 2], tapered_share=1)
+    power = np.add.reduceat(frames, _ENVELOPE_BINS, axis=2)[..., :-1] + _SILENT
+    envelopes = _centred(np.sqrt(power / power.mean(axis=1, keepdims=True))).astype(np.float64)
+    values, vectors = np.linalg.eigh(envelopes.mT @ envelopes / envelopes.shape[1])
+    logarithm = vectors * np.log(values + 1e-4)[:, None] @ vectors.mT
+    rows, columns = np.triu_indices(values.shape[1])
+    return logarithm[:, rows, columns]

@@ -1,4 +1,4 @@
-"""A linear discriminant with a shrunk covariance."""
+"""A linear discriminant that distrusts whatever differs between takes of one state, such as speed."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,24 +8,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enginediag.models.base import TrainingSet
+from enginediag.models.pooling import pool
 
 _FILE = "linear.npz"
+_BETWEEN_WEIGHT = 5.0  # scatter between windows averages out over a recording, and that between takes stays
+_WITHIN_SHRINKAGE = 0.5
+_LEAST_VARIANCE = 1e-4
+_TYPICAL_LOG_ODDS = 6.0
 
 
 @dataclass(frozen=True)
 class Linear:
+    """Every take of a state counts alike, and so does every state. Fitting is deterministic."""
+
     weights: NDArray[np.float64]
     bias: NDArray[np.float64]
 
     @classmethod
     def fit(cls, training: TrainingSet, settings: None = None, seed: int = 0) -> Self:
-        x = training.x.astype(np.float64)
-        means = np.stack([x[training.states == state].mean(axis=0) for state in range(training.n_states)])
-        residuals = x - means[training.states]
-        covariance = residuals.T @ residuals / len(x)
-        covariance += np.diag(0.1 * np.diag(covariance) + 1e-6)
-        weights = np.linalg.solve(covariance, means.T) / 10
-        return cls(weights, -0.5 * np.sum(means.T * weights, axis=0))
+        takes, take_of = pool(training.x, training.takes * training.n_states + training.states)
+        take_states = np.zeros(len(takes), np.int64)
+        take_states[take_of] = training.states
+        means, _ = pool(takes, take_states)
+        within = _covariance(training.x - takes.astype(training.x.dtype)[take_of])
+        between = _covariance(takes - means[take_states])
+        # A few takes show only a few of the ways in which takes differ: the diagonal stands for the rest.
+        diagonal = _WITHIN_SHRINKAGE * np.diag(within) + np.diag(between) + _LEAST_VARIANCE
+        centre = means.mean(axis=0)
+        means -= centre
+        weights = np.linalg.solve(within + _BETWEEN_WEIGHT * between + np.diag(diagonal), means.T)
+        products = means @ weights
+        bias = -np.diag(products) / 2
+        temperature = _temperature(products + bias)
+        return cls(weights / temperature, (bias - centre @ weights) / temperature)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -43,3 +58,13 @@ class Linear:
     @property
     def parameter_count(self) -> int:
         return self.weights.size + self.bias.size
+
+
+def _covariance(residuals: NDArray[Any]) -> NDArray[np.float64]:
+    return (residuals.T @ residuals).astype(np.float64) / len(residuals)
+
+
+def _temperature(logits_at_means: NDArray[np.float64]) -> float:
+    """Hundreds of correlated features overstate the evidence, so cap a typical state's lead over the next."""
+    best = np.sort(logits_at_means, axis=1)[:, -2:]
+    return max(float(np.median(best[:, -1] - best[:, 0])) / _TYPICAL_LOG_ODDS, 1.0)
