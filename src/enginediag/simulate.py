@@ -58,7 +58,7 @@ class Source:
 def _sources(fault: Fault, fuel: NDArray[np.float64], leaking: NDArray[np.bool_], rpm: float) -> list[Source]:
     injection = -12 + 10 * (1 - fuel)  # low pressure opens the needle later
     ignition = injection + 6 * rpm * 1.2e-3 / fault.air  # thin air lengthens the ignition delay
-    heat = fuel * np.sqrt(fault.air)
+    heat: NDArray[np.float64] = fuel * np.sqrt(fault.air)
     seating = 0.3 * rpm / 800
     return [
         Source(0.0, 0.5 * fault.air, 1.5e-3),  # compression

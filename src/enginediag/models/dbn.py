@@ -14,19 +14,22 @@ from enginediag.settings.models import DbnSettings
 
 Layer = NDArray[np.float64]  # (inputs + 1, outputs), with the biases in the last row
 
+_STEEPNESS = 3
+
 
 def _pretrain(visible: NDArray[np.float64], settings: DbnSettings, seed: int) -> list[Layer]:
-    """Each machine learns the one below's hidden units by persistent contrastive divergence, without labels."""
+    """Each machine learns the units below it by persistent contrastive divergence, without labels."""
     from sklearn.neural_network import BernoulliRBM
 
-    # The machines take batches in the order given, and windows arrive sorted by recording.
-    visible = np.random.default_rng(seed).permutation(visible)
+    # The machines never shuffle, and a short last batch unbalances their update until they learn nothing.
+    length = len(visible) + -len(visible) % settings.batch_size
+    visible = visible[np.resize(np.random.default_rng(seed).permutation(len(visible)), length)]
     layers = []
     for units in settings.units:
         machine = BernoulliRBM(
             units,
             learning_rate=settings.pretrain_rate,
-            batch_size=min(settings.batch_size, len(visible)),
+            batch_size=settings.batch_size,
             n_iter=settings.pretrain_epochs,
             random_state=seed,
         )
@@ -69,7 +72,7 @@ def _fine_tune(
 
 @dataclass(frozen=True)
 class Dbn(StoredAsArrays):
-    """Standardised features pass through a sigmoid, since the machines model values from 0 to 1."""
+    """Standardised features pass through a steep sigmoid, since the machines model units that are 0 or 1."""
 
     mean: NDArray[np.float64]
     scale: NDArray[np.float64]
@@ -80,6 +83,7 @@ class Dbn(StoredAsArrays):
     def fit(cls, training: TrainingSet, settings: DbnSettings, seed: int) -> Self:
         x = as_features(training.x)
         mean, scale = mean_and_scale(x)
+        scale /= _STEEPNESS
         visible = sigmoid((x - mean) / scale)
         layers = _fine_tune(_pretrain(visible, settings, seed), visible, training.states, settings, seed)
         widths = np.array([len(mean), *settings.units, training.n_states])

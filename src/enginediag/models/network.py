@@ -18,7 +18,8 @@ from enginediag.settings.models import NetworkSettings
 logger = logging.getLogger(__name__)
 
 # Prediction always runs this many rows, padded if need be, so that rounding never depends on the batch.
-_BLOCK = 32
+# It is a multiple of the matrix kernels' tile heights, or the last rows would round differently.
+_BLOCK = 48
 _UNCHANGING = (keras.layers.Dropout, keras.layers.Flatten, keras.layers.Reshape)
 
 

@@ -67,8 +67,8 @@ class ElmSettings:
 @dataclass(frozen=True)
 class DbnSettings:
     units: Annotated[tuple[Width, ...], MinLen(1)] = (64, 32)
-    pretrain_epochs: Count = 20
-    pretrain_rate: Positive = 0.05
+    pretrain_epochs: Count = 50
+    pretrain_rate: Positive = 0.1
     epochs: Count = 100
     batch_size: Count = 32
     learning_rate: Positive = 0.01

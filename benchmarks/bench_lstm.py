@@ -1,0 +1,64 @@
+"""The LSTM against stock Keras on the same network, and the SVM against scikit-learn's grid search."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from timing import Case, print_table
+
+from enginediag.models.backend import keras
+from enginediag.models.base import TrainingSet
+from enginediag.models.sequences import Lstm
+from enginediag.models.svm import Svm
+from enginediag.settings.models import LstmSettings, SvmSettings
+
+STATES = 5
+
+
+def random_cepstra(windows: int) -> TrainingSet:
+    rng = np.random.default_rng(0)
+    states, takes = np.arange(windows) * STATES // windows, np.arange(windows) * 3 * STATES // windows
+    x = rng.normal(size=(windows, 32, 17)) + 0.2 * rng.normal(size=(STATES, 1, 17))[states]
+    return TrainingSet(x.astype(np.float32), states, takes, takes, np.zeros_like(takes))
+
+
+def stock_fit(training: TrainingSet, settings: LstmSettings) -> None:
+    model = Lstm.untrained(training, settings, 0).model
+    model.compile(keras.optimizers.Adam(settings.learning_rate), "sparse_categorical_crossentropy")
+    model.fit(training.x, training.states, batch_size=settings.batch_size, epochs=settings.epochs, verbose=0)
+
+
+def grid_search(training: TrainingSet, settings: SvmSettings) -> None:
+    from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold
+    from sklearn.svm import SVC
+
+    x = training.x.reshape(len(training.x), -1)
+    grid = {"C": settings.c, "gamma": np.array(settings.gamma) / x.shape[1]}
+    search = GridSearchCV(SVC(), grid, cv=StratifiedGroupKFold(settings.folds))
+    search.fit(x, training.states, groups=training.groups)
+
+
+def cases(quick: bool) -> Iterator[Case]:
+    stock_fit(random_cepstra(32), LstmSettings(epochs=1))
+    for windows, epochs in [(101, 5)] if quick else [(101, 35), (500, 5), (5003, 1)]:
+        training, settings = random_cepstra(windows), LstmSettings(epochs=epochs)
+        ours, stock = partial(Lstm.fit, training, settings, 0), partial(stock_fit, training, settings)
+        yield Case("LSTM fit", f"{windows} windows x {epochs} epochs", ours, {"Keras fit": stock})
+
+    training = random_cepstra(120)
+    lstm = Lstm.untrained(training, LstmSettings(), 0)
+    stock = partial(lstm.model.predict, training.x, verbose=0)
+    stock()
+    yield Case("LSTM prediction", "120 windows", partial(lstm.probabilities, training.x), {"Keras": stock})
+
+    for windows in [101] if quick else [101, 500, 1009]:
+        training = random_cepstra(windows)
+        ours, stock = (
+            partial(Svm.fit, training, SvmSettings(), 0),
+            partial(grid_search, training, SvmSettings()),
+        )
+        yield Case("SVM search and fit", f"{windows} windows", ours, {"GridSearchCV": stock})
+
+
+if __name__ == "__main__":
+    print_table(cases(quick=False))
