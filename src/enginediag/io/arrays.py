@@ -90,10 +90,9 @@ def is_ramp(values: NDArray[np.float64]) -> bool:
     steps = np.diff(values)
     off_line = np.abs(values - np.linspace(values[0], values[-1], len(values)))
     is_straight = off_line.max() <= 0.03 * (values[-1] - values[0])
-    return bool(
-        steps.min() >= 0
-        and (is_straight or np.mean(np.isclose(steps, np.median(steps), 0.1, 0)) > 0.9 > 0 < np.median(steps))
-    )
+    usual_step = np.sort(steps)[len(steps) // 2]
+    steps_evenly = np.mean(np.abs(steps - usual_step) < 0.1 * usual_step) > 0.9
+    return bool(steps.min() >= 0 and (is_straight or steps_evenly))
 
 
 def _load(column: Column, clocks: list[Column]) -> tuple[NDArray[np.float64], Clock]:

@@ -38,10 +38,16 @@ def check_length(count: int) -> None:
 
 
 def gather(blocks: Iterable[ArrayLike], count: int) -> NDArray[np.float64]:
-    """One float64 array from the pieces of a channel whose header promises `count` samples."""
+    """One float64 array from the pieces of a channel whose header promises `count` samples.
+
+    Time stamps become seconds from the first.
+    """
     check_length(count)
-    samples, filled = np.empty(count), 0
+    samples, filled, origin = np.empty(count), 0, None
     for block in map(np.asarray, blocks):
+        if block.dtype.kind in "mM" and len(block):
+            origin = block[0] if origin is None else origin
+            block = (block - origin) / np.timedelta64(1, "s")
         samples[filled : filled + len(block)] = block
         filled += len(block)
     if filled < count:

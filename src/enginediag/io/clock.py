@@ -10,6 +10,7 @@ from enginediag.errors import InputError
 from enginediag.io.recording import BLOCK
 
 AGREEMENT = 1e-3
+_SINGLE_PRECISION = 1e-7
 _GIVE_RATE = "Give `sample_rate` in Hz"
 
 
@@ -61,7 +62,7 @@ class Clock:
                 raise InputError(
                     f"It states two sample rates, {best.hertz:.6g} and {other.hertz:.6g} Hz. {_GIVE_RATE}."
                 )
-        return best and Stated(_tidy(best.hertz, 1e-7), best.rounding)
+        return best and Stated(_tidy(best.hertz, _SINGLE_PRECISION), best.rounding)
 
     def _reconcile(self, stated: Stated, step: float, error: float) -> float:
         if self.unit_s is None and math.isclose(step, 1):
@@ -113,7 +114,7 @@ def _fit(times: NDArray[np.float64]) -> tuple[float, float]:
         raise InputError(
             f"{_unevenness(times, least, most)} {_GIVE_RATE} to read the samples as evenly spaced."
         )
-    return step, 2 * scatter / (step * (count - 1)) + 1e-9
+    return step, 2 * scatter / (step * (count - 1)) + _SINGLE_PRECISION
 
 
 def _off_line(

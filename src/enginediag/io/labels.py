@@ -32,7 +32,9 @@ _TIME = re.compile(
     + r")\*?(?:[ _.]?\d+)?",
     re.I,
 )
-_INDEX = re.compile(r"index|idx|n[or]\.?|#|row|sample[ _]?(?:n[or]\.?|number|index|#)|unnamed: 0|序号", re.I)
+_INDEX = re.compile(
+    r"index|idx|n[or]\.?|#|row|sample[ _]?(?:n[or]\.?|number|index|#)|unnamed: 0|__index_level_0__|序号", re.I
+)
 _FREQUENCY = re.compile(r"freq(?:uency|uenz)?|" + _also_misread("频率"), re.I)
 _RATE = (
     r"sampl(?:e|ing)?[ _.-]?(?:rate|freq(?:uency|\.)?)|scan[ _]?rate|samples[ _]per[ _]second|f_?s|abtast(?:rate|frequenz)"
@@ -45,7 +47,7 @@ _INTERVAL = (
 _STATEMENT = re.compile(
     rf"(?:^|[\t,;|#%])[\s\"]*(?:(?:actual|data|acquisition|channel|time)[ _])?(?:(?P<rate>{_RATE})|(?P<interval>{_INTERVAL}))"
     r"[ _]*(?:in )?[\[(/]?(?P<before>[A-Za-zµμ/]*)[\])]?(?:[\s:=,;|\"]|[^\x00-\x7f])*"
-    r"(?P<number>\d+(?:[ '\xa0]\d{3})*(?:[.,]\d+)*(?:e[+-]?\d+)?)[\s,;\"]*[\[(]?(?P<after>[A-Za-zµμ/]*)",
+    r"(?P<number>(?:(?P<thousands>\d{1,3})[ '\xa0](?!(?P=thousands)\b)\d{3}\b|\d+)(?:[.,]\d+)*(?:e[+-]?\d+)?)[\s,;\"]*[\[(]?(?P<after>[A-Za-zµμ/]*)",
     re.I,
 )
 

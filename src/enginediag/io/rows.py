@@ -1,0 +1,182 @@
+"""The rows of a text table as numbers: pyarrow takes the regular stretches, and Python the rest."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import csv
+
+from enginediag.errors import InputError
+from enginediag.io.cells import NUMBER, STAMP, TIME_OF_DAY, holds_data, kind, split, to_float
+from enginediag.io.channel import check_length
+from enginediag.io.layout import Layout
+
+_BY_HAND_BYTES = 1 << 13
+_HALF_DAY_S = 43_200
+
+
+class LineError(InputError):
+    """A fault at a byte offset. Lines are counted only once one is found."""
+
+    def __init__(self, offset: int, message: str) -> None:
+        super().__init__(message)
+        self.offset = offset
+
+
+class Rows:
+    """Collects one channel and its time column from blocks of whole lines."""
+
+    def __init__(self, layout: Layout, column: int, encoding: str) -> None:
+        self.layout, self.column, self.encoding = layout, column, encoding
+        self.clock = layout.clock_of(column)
+        self.marks = dict(layout.marks)
+        # A bytearray grows in place, so the peak stays near the size of the result.
+        self.values = {i: bytearray() for i in (column, self.clock) if i is not None}
+        self.between: dict[str, None] = {}  # the distinct lines between segments
+        self._aside: list[tuple[int, str]] = []  # lines that are a footer, unless more rows follow
+        self._blanks: list[int] = []  # empty cells, which end a short channel unless more values follow
+
+    def read(
+        self, blocks: Iterable[tuple[int, bytes]]
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
+        for offset, block in blocks:
+            self._take(offset, block)
+            check_length(len(self.values[self.column]) // 8)
+        if len(self._blanks) == 1:
+            raise LineError(
+                self._blanks[0], "The last row lacks this channel's value: the file seems truncated."
+            )
+        times = None if self.clock is None else np.frombuffer(self.values[self.clock])
+        return np.frombuffer(self.values[self.column]), times
+
+    def _take(self, offset: int, block: bytes) -> None:
+        if self._take_regular(block):
+            return
+        middle = len(block) > _BY_HAND_BYTES and re.compile(rb"\r\n?|\n").search(block, len(block) // 2)
+        if middle and middle.end() < len(block):
+            self._take(offset, block[: middle.end()])
+            self._take(offset + middle.end(), block[middle.end() :])
+        else:
+            self._take_by_hand(offset, block)
+
+    def _take_regular(self, block: bytes) -> bool:
+        shape = self.layout.shape
+        mark = self.marks[self.column] or ("," if "," in self.marks.values() else ".")
+        if self._aside or self._blanks or "?" in (self.marks.get(i) for i in self.values):
+            return False
+        wanted = {*self.values, shape.anchor}
+        types = {str(i): pa.string() if i in shape.stamps else pa.float64() for i in wanted}
+        try:
+            table = csv.read_csv(
+                pa.BufferReader(_single_spaced(block) if shape.delimiter == " " else block),
+                csv.ReadOptions(column_names=[str(i) for i in range(self.layout.width)], block_size=1 << 19),
+                csv.ParseOptions(delimiter=shape.delimiter, quote_char=self.layout.is_quoted and '"'),
+                csv.ConvertOptions(
+                    column_types=types,
+                    include_columns=list(types),
+                    null_values=[],
+                    decimal_point=mark,
+                ),
+            )
+            # An unpaired quote would swallow the lines after it.
+            if self.layout.is_quoted and table.num_rows != len(block.splitlines()):
+                return False
+            parts = {i: _seconds(table[str(i)]) if i in shape.stamps else table[str(i)] for i in wanted}
+        except pa.ArrowInvalid:
+            return False
+        for i in self.values:
+            for chunk in filter(len, parts[i].chunks):
+                values = np.frombuffer(chunk.buffers()[1], count=len(chunk), offset=8 * chunk.offset)
+                if self.marks.get(i) == "" and (values != np.trunc(values)).any():
+                    self.marks[i] = mark
+                self._append(i, values)
+        return True
+
+    def _take_by_hand(self, offset: int, block: bytes) -> None:
+        shape = self.layout.shape
+        found: dict[int, list[float]] = {i: [] for i in self.values}
+        for raw in block.splitlines(keepends=True):
+            line = raw.decode(self.encoding, "replace").rstrip("\r\n\x1a")
+            cells = split(line, shape.delimiter)
+            if holds_data(cells, shape):
+                self._check_row(offset, cells)
+                if cells[self.column]:
+                    for i, values in found.items():
+                        values.append(self._value(offset, cells[i], i))
+                else:
+                    self._blanks.append(offset)
+            elif any(cells):
+                self._aside.append((offset, line))
+            offset += len(raw)
+        for i, values in found.items():
+            self._append(i, np.array(values, dtype=np.float64))
+
+    def _check_row(self, offset: int, cells: Sequence[str]) -> None:
+        if self._aside:
+            lines = [line for _, line in self._aside]
+            if self.layout.heading.line not in lines and not all(line.startswith("#") for line in lines):
+                raise LineError(
+                    self._aside[0][0], f"'{lines[0][:60]}' interrupts the table. Keep one table a file."
+                )
+            self.between.update(dict.fromkeys(lines))
+            self._aside = []
+        needed = max(*self.layout.shape.numbers, *self.values) + 1
+        if len(cells) < needed or any(kind(cell) == NUMBER for cell in cells[self.layout.width :]):
+            raise LineError(
+                offset,
+                f"The row has {len(cells)} cells where others have {self.layout.width}: "
+                "the file is truncated or damaged there. Repair the row, or export it again.",
+            )
+        if self._blanks and cells[self.column]:
+            raise LineError(
+                self._blanks[0], "This channel's cell is empty. Fill it, or export the file again."
+            )
+
+    def _value(self, offset: int, cell: str, column: int) -> float:
+        if column in self.layout.shape.stamps and kind(cell) == STAMP:
+            hours, minutes, seconds = re.findall(TIME_OF_DAY, cell)[0]
+            return 3600 * int(hours) + 60 * int(minutes) + to_float(seconds)
+        if kind(cell) != NUMBER or column in self.layout.shape.stamps:
+            if column == self.clock:
+                return np.nan  # matters only if the rate is to come from it
+            raise LineError(
+                offset, f"'{cell[:40]}' is NaN or not a number. Repair it, or export the file again."
+            )
+        mark = next((mark for mark in ".," if mark in cell), "")
+        self.marks[column] = self.marks[column] or mark
+        if mark and mark != self.marks[column]:
+            raise LineError(
+                offset,
+                f"The '{mark}' in '{cell}' could mark decimals or thousands. "
+                "Export it with one decimal mark and no thousands separators.",
+            )
+        return to_float(cell)
+
+    def _append(self, column: int, values: NDArray[np.float64]) -> None:
+        stored = self.values[column]
+        if column in self.layout.shape.stamps and len(values):
+            # Clocks start again at midnight, and some at noon.
+            previous = np.frombuffer(stored[-8:]) if stored else values[:1]
+            values = np.unwrap(np.r_[previous, values], period=_HALF_DAY_S)[1:]
+        stored += values.data
+
+
+def _seconds(stamps: pa.ChunkedArray) -> pa.ChunkedArray:
+    from pyarrow import compute
+
+    parts = compute.extract_regex(stamps, TIME_OF_DAY)
+    if parts.null_count:
+        raise pa.ArrowInvalid("not a time of day")
+    hours, minutes, seconds = (
+        compute.replace_substring(p, ",", ".").cast(pa.float64()) for p in parts.flatten()
+    )
+    return compute.add(compute.add(compute.multiply(hours, 3600), compute.multiply(minutes, 60)), seconds)
+
+
+def _single_spaced(block: bytes) -> pa.Buffer:
+    """The block with one space between cells and none at either end of a line."""
+    text = np.frombuffer(b"\n" + block.replace(b"\t", b" ") + b"\n", np.uint8)
+    text = text[:-1][(text[:-1] != 32) | (text[1:] > 32)]
+    return pa.py_buffer(text[1:][(text[1:] != 32) | (text[:-1] > 32)])

@@ -1,0 +1,174 @@
+"""Delimited text: one table of numbers under any preamble."""
+
+import codecs
+import io
+import re
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import zip_longest
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from enginediag.errors import InputError
+from enginediag.io.cells import NUMBER, Shape, find_shape, holds_data, kind, split
+from enginediag.io.channel import MAX_CHANNELS, Channel, truncated
+from enginediag.io.clock import Clock
+from enginediag.io.decoding import detect_encoding
+from enginediag.io.layout import Layout, find_layout
+from enginediag.io.preamble import rates_for
+from enginediag.io.rows import LineError, Rows
+
+HEAD_BYTES = 1 << 18
+BLOCK_BYTES = 1 << 23
+MAX_LINE_BYTES = 1 << 28
+_DETECTED_BYTES = 1 << 14
+_ROWS_ON_THEIR_SIDE = 32
+
+Blocks = Callable[[], Iterator[bytes]]
+
+
+def channels(path: Path, encoding: str | None) -> list[Channel]:
+    if encoding is None:
+        with path.open("rb") as file:
+            # The cut must not fall inside a character.
+            encoding = detect_encoding(file.read(_DETECTED_BYTES).rstrip(bytes(range(128, 256))))
+    try:
+        keeps_ascii = "0,\n".encode(encoding).endswith(b"0,\n")
+    except LookupError as error:
+        raise InputError(
+            f"The encoding '{encoding}' is unknown. Use one such as utf-8, gbk or cp1252."
+        ) from error
+    if keeps_ascii:
+        return table_channels(lambda: _blocks(path.open("rb")), encoding)
+    return table_channels(lambda: _blocks(_as_utf8(path, encoding)), "utf-8")
+
+
+def channels_of_text(text: str, shape: Shape | None = None) -> list[Channel]:
+    data = text.encode()
+    return table_channels(lambda: _blocks(io.BytesIO(data)), "utf-8", shape)
+
+
+def table_channels(blocks: Blocks, encoding: str, shape: Shape | None = None) -> list[Channel]:
+    head = next(blocks(), b"")
+    lines = _lines(head, encoding)
+    if "\0" in "".join(lines[:20]):
+        raise InputError("It holds binary data. Export it as text, or correct `encoding`.")
+    shape = shape or find_shape(lines)
+    if _lies_on_its_side(lines, shape):
+        return channels_of_text(_upright(_lines(b"".join(blocks()), encoding), shape))
+    layout = find_layout(lines, shape)
+    start = sum(map(len, head.splitlines(keepends=True)[: len(layout.preamble)])) if layout.preamble else 0
+    heading = layout.heading
+    return [
+        Channel(
+            heading.names[i] or str(i + 1),
+            partial(_load, blocks, encoding, layout, start, i),
+            heading.units[i],
+            i + 1,
+            (heading.written[i],),
+            is_axis=i in layout.axes,
+        )
+        for i in sorted(heading.names)
+    ]
+
+
+def _as_utf8(path: Path, encoding: str) -> IO[bytes]:
+    return codecs.EncodedFile(path.open("rb"), "utf-8", encoding, errors="replace")
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    """Whole lines: the head of the file, then larger blocks."""
+    with closing(file):
+        rest = file.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+        while more := file.read(BLOCK_BYTES):
+            # A final \r may be half of a line end.
+            end = rest.rfind(b"\n") + 1 or rest.rfind(b"\r", 0, -1) + 1
+            if 2 * end > len(rest):
+                yield rest[:end]
+                rest = rest[end:]
+            rest += more
+            if len(rest) > MAX_LINE_BYTES:
+                raise InputError(f"It has a line of over {MAX_LINE_BYTES >> 20} MB. Export one row a sample.")
+        yield rest
+
+
+def _lines(block: bytes, encoding: str) -> list[str]:
+    text = block.decode(encoding, "replace").rstrip("\x1a")
+    return (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n")
+
+
+def _lies_on_its_side(lines: list[str], shape: Shape) -> bool:
+    """Whether each channel is a row: the table is one line, or a few very long ones."""
+    filled = [line for line in lines if line.strip()] if len(lines) < 1000 else []
+    rows = sum(holds_data(split(line[:200], shape.delimiter), shape) for line in filled)
+    is_bare_line = len(filled) == 1 and len(shape.numbers) > 1
+    is_wide = len(shape.numbers) > 2 * _ROWS_ON_THEIR_SIDE and 0 < rows <= _ROWS_ON_THEIR_SIDE
+    if not (is_bare_line or is_wide) and len(shape.numbers) > MAX_CHANNELS:
+        raise InputError(f"It has over {MAX_CHANNELS:,} columns. Export one row a sample.")
+    return is_bare_line or is_wide
+
+
+def _upright(lines: list[str], shape: Shape) -> str:
+    preamble, rows = [], []
+    for line in filter(str.strip, lines):
+        cells = split(line, shape.delimiter)
+        if len(cells) >= len(shape.numbers):
+            rows.append(cells)
+        elif not rows:
+            preamble.append(line)
+        elif kind(cells[-1]) == NUMBER:
+            raise truncated("its last row is shorter than the others")
+    if len(rows) > _ROWS_ON_THEIR_SIDE:
+        raise InputError("It has many very long rows. Export one row a sample and one column a channel.")
+    return "\n".join([*preamble, *(";".join(row) + ";" for row in zip_longest(*rows, fillvalue="")), ""])
+
+
+def _load(
+    blocks: Blocks, encoding: str, layout: Layout, start: int, column: int
+) -> tuple[NDArray[np.float64], Clock]:
+    rows = Rows(layout, column, encoding)
+    try:
+        samples, times = rows.read(_body(blocks, start, layout.shape.delimiter))
+    except LineError as error:
+        raise InputError(f"Line {_line_at(blocks, error.offset)}: {error}") from error
+    is_aligned = 0 not in layout.marks or 0 in layout.axes
+    stated = rates_for(column, [*layout.preamble, *rows.between], layout.shape.delimiter, is_aligned)
+    doubt = "Its table comes in segments, with no time column to show that they join."
+    unit_s = None if rows.clock is None else layout.clocks[rows.clock]
+    return samples, Clock(stated, times, unit_s, doubt if rows.between and times is None else "")
+
+
+def _body(blocks: Blocks, start: int, delimiter: str) -> Iterator[tuple[int, bytes]]:
+    offset, block = 0, b""
+    for block in blocks():
+        yield max(offset, start), block[max(start - offset, 0) :]
+        offset += len(block)
+    _refuse_cut_number(block[-20_000:].decode("latin-1"), delimiter)
+
+
+def _refuse_cut_number(tail: str, delimiter: str) -> None:
+    """Where rows end in numbers with equally many decimals, a shorter one that ends the file was cut."""
+    cells = [line.strip().rpartition(delimiter)[2] for line in re.split(r"[\r\n]+", tail)[-20:]]
+    *decimals, last = (len(re.sub(r"^[^.,]*", "", cell)) for cell in cells)
+    # Decimals that end in 0 show a fixed format, and not chance.
+    is_fixed = (
+        len(decimals) == 19
+        and len(set(decimals)) == 1
+        and any(c.endswith("0") or "e" in c.lower() for c in cells[:-1])
+    )
+    if is_fixed and kind(cells[-1]) == NUMBER and last < decimals[0]:
+        raise truncated(f"its last number, {cells[-1]}, has fewer digits than those above")
+
+
+def _line_at(blocks: Blocks, offset: int) -> int:
+    line = 1
+    for block in blocks():
+        line += len(block[:offset].splitlines())
+        offset -= len(block)
+        if offset <= 0:
+            break
+    return line
