@@ -106,7 +106,7 @@ def activate(z: Floats, scale: Floats, shift: Floats, inside: Floats, out: Float
 
 @kernel()
 def gate_into(values: Floats, gate: Floats, target: Floats, sums: Doubles) -> None:
-    """Replace `target` by u = `values` where `gate` > 0, and add u and u * `target` to the two rows of `sums`.
+    """Replace `target` by u = `values` where `gate` > 0, and add u and u * `target` to the rows of `sums`.
 
     Batch norm needs these sums in both directions. A gate of one plane serves all channels.
     """
@@ -240,13 +240,13 @@ def correlate_winners(
     """
     side, origin, stride = grid
     width = 3 * levels.shape[1]
-    band = np.zeros(levels.size * 3 + LANES, np.float32)
+    picture = np.empty(levels.size * 3 + LANES, np.float32)
     corners = np.array([0, 3, width, width + 3])
     painted, zero = 0, splat(0)
     for row in range(side):
         while painted < 2 * row + 6:
             for column in range(levels.shape[1]):
-                store(band, painted * width + 3 * column, load(colours, LANES * levels[painted, column]))
+                store(picture, painted * width + 3 * column, load(colours, LANES * levels[painted, column]))
             painted += 1
         for c in range(LANES):
             a0 = a1 = a2 = a3 = a4 = b0 = b1 = b2 = b3 = b4 = zero
@@ -254,15 +254,15 @@ def correlate_winners(
                 g = broadcast(gradient, c * gradient.shape[1] + origin + row * stride + column)
                 a = 2 * row * width + 6 * column + corners[winners[row, column, c]]
                 b = a + LANES
-                a0, b0 = multiply_add(g, load(band, a), a0), multiply_add(g, load(band, b), b0)
+                a0, b0 = multiply_add(g, load(picture, a), a0), multiply_add(g, load(picture, b), b0)
                 a, b = a + width, b + width
-                a1, b1 = multiply_add(g, load(band, a), a1), multiply_add(g, load(band, b), b1)
+                a1, b1 = multiply_add(g, load(picture, a), a1), multiply_add(g, load(picture, b), b1)
                 a, b = a + width, b + width
-                a2, b2 = multiply_add(g, load(band, a), a2), multiply_add(g, load(band, b), b2)
+                a2, b2 = multiply_add(g, load(picture, a), a2), multiply_add(g, load(picture, b), b2)
                 a, b = a + width, b + width
-                a3, b3 = multiply_add(g, load(band, a), a3), multiply_add(g, load(band, b), b3)
+                a3, b3 = multiply_add(g, load(picture, a), a3), multiply_add(g, load(picture, b), b3)
                 a, b = a + width, b + width
-                a4, b4 = multiply_add(g, load(band, a), a4), multiply_add(g, load(band, b), b4)
+                a4, b4 = multiply_add(g, load(picture, a), a4), multiply_add(g, load(picture, b), b4)
             at = 10 * LANES * c
             for part in (a0, b0, a1, b1, a2, b2, a3, b3, a4, b4):
                 store(sums, at, add(load(sums, at), part))

@@ -8,9 +8,11 @@ These functions are compiled into their callers: after an edit here, delete numb
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+intrinsic: Any = extending.intrinsic  # its type hints keep the first argument, which callers never pass
 
 LANES = 8
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
