@@ -125,4 +125,4 @@ def _envelope_coupling(x: Rows) -> Rows:
     values, vectors = np.linalg.eigh(envelopes.mT @ envelopes / envelopes.shape[1])
     logarithm = vectors * np.log(values + 1e-4)[:, None] @ vectors.mT
     rows, columns = np.triu_indices(values.shape[1])
-    return logarithm[:, rows, columns]
+    return logarithm[:, rows, columns].astype(np.float32)

@@ -27,8 +27,9 @@ _TIME_BLOCKS = 4
 _MAX_EXAMPLES = 256
 _WINDOWS_PER_FOLD = 200
 _QUANTILE = 0.95
-_MARGIN = 1.15
-_LEAST_LIMIT = 0.05
+_MARGIN = 1.1
+_FEW_TAKES_MARGIN = 0.5  # over their count: the worst of a few takes is soon exceeded
+_LEAST_LIMITS = np.array([0.05, 1.0, 0.3])  # in the order and units of `_distances`
 _LEAST_SPREAD = 0.01
 _TONALITY_LOST = 0.7
 _LEAST_TONALITY_DB = 0.3
@@ -48,6 +49,8 @@ class _Segments:
         means, states, conditions = self.means[kept], self.states[kept], self.conditions[kept]
         centres, index = pool(means, states)
         variance = np.mean(self.variances[kept] + (means - centres[index]) ** 2, axis=0)
+        # Coupling entries share a unit, so one scale serves them all, and a few takes are enough to fix it.
+        variance[COUPLING] = self.variances[kept, COUPLING].mean()
         order = np.argsort(conditions, kind="stable")
         quota = max(_MAX_EXAMPLES // len(centres), 1)
         chosen = [_thinned(order[index[order] == state], quota) for state in range(len(centres))]
@@ -187,5 +190,6 @@ def _unit(rows: Floats) -> Floats:
 
 
 def _limits(folds: list[Floats]) -> Floats:
-    highest = np.quantile(np.vstack(folds), _QUANTILE, axis=0, method="higher")
-    return np.maximum(_MARGIN * highest, _LEAST_LIMIT)
+    distances = np.vstack(folds)
+    highest = np.quantile(distances, _QUANTILE, axis=0, method="higher")
+    return np.maximum((_MARGIN + _FEW_TAKES_MARGIN / len(distances)) * highest, _LEAST_LIMITS)
