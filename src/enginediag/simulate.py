@@ -49,8 +49,8 @@ FAULTS = {
 class Source:
     """One impact of every firing."""
 
-    angle: NDArray[np.float64] | float  # crank degrees after that cylinder's top dead centre
-    strength: NDArray[np.float64] | float
+    angle: NDArray[np.floating] | float  # crank degrees after that cylinder's top dead centre
+    strength: NDArray[np.floating] | float
     contact_s: float  # a longer blow excites fewer high resonances
     airborne: bool = False
 
@@ -58,7 +58,7 @@ class Source:
 def _sources(fault: Fault, fuel: NDArray[np.float64], leaking: NDArray[np.bool_], rpm: float) -> list[Source]:
     injection = -12 + 10 * (1 - fuel)  # low pressure opens the needle later
     ignition = injection + 6 * rpm * 1.2e-3 / fault.air  # thin air lengthens the ignition delay
-    heat: NDArray[np.float64] = fuel * np.sqrt(fault.air)
+    heat = fuel * np.sqrt(fault.air)
     seating = 0.3 * rpm / 800
     return [
         Source(0.0, 0.5 * fault.air, 1.5e-3),  # compression
