@@ -86,7 +86,7 @@ def _sweep(
     counts = [as_count("k", k, high=MAX_MODES) for k in ks]
     options = (
         as_number("alpha", alpha, 1e-12, 1e12),
-        as_number("tau", tau, 0, 4),  # past 4 the iteration diverges for any signal
+        as_number("tau", tau, 0, 4),  # past 4 the iteration diverges
         as_number("tol", tol, 0),
         as_count("max_iter", max_iter, high=MAX_ITERATIONS),
     )
@@ -109,8 +109,6 @@ def _solve_rows(
         n_iter[row], converged[row] = solve(
             spectra[row], peaks[row], *options, mode_spectra[row], centers[row]
         )
-    if np.isnan(centers).any():
-        raise InputError("VMD diverged. Lower tau, or set it to 0.")
     return (
         mode_spectra.reshape(*batch, k, n),
         centers.reshape(*batch, k),

@@ -19,6 +19,7 @@ Integers = NDArray[np.int64]
 
 NODES = 16
 ACCURACY = 1e-5  # the interpolation error allowed in one panel, relative to the whole mode
+ACCURACY_WITH_TAU = 1e-10  # the multiplier sums errors that the iteration would otherwise forget
 FIRST_PANEL_WIDTH = 3.0  # in half-widths of a mode's filter
 CHECK_EVERY = 24  # iterations
 CHUNK = 512  # bins, few enough to stay in the first-level cache
@@ -34,6 +35,9 @@ _ANGLES = np.pi * (np.arange(NODES) + 0.5) / NODES
 _POINTS = np.cos(_ANGLES)
 _TO_SERIES = np.cos(np.outer(np.arange(NODES), _ANGLES)) * (2 / NODES)
 _TO_SERIES[0] /= 2
+_TO_POWERS = np.eye(NODES)
+for _degree in range(2, NODES):
+    _TO_POWERS[_degree] = 2 * np.roll(_TO_POWERS[_degree - 1], 1) - _TO_POWERS[_degree - 2]
 
 # Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
 _vectorised = kernel(fastmath={"reassoc", "contract", "nsz"})
@@ -82,22 +86,29 @@ def _lay_panel(state: Floats, panel: int, power: Floats, start: int, stop: int, 
 
 
 @_vectorised
-def _fit_series(row: Floats, panel: int, series: Floats) -> None:
+def _fit_polynomial(row: Floats, panel: int, powers: Floats) -> None:
+    """Interpolate a panel. Going through the decaying Chebyshev series keeps the powers accurate."""
     values = row[panel * NODES : (panel + 1) * NODES]
+    powers[:] = 0
     for degree in range(NODES):
-        total = 0.0
+        term = 0.0
         for node in range(NODES):
-            total += _TO_SERIES[degree, node] * values[node]
-        series[degree] = total
+            term += _TO_SERIES[degree, node] * values[node]
+        for power in range(NODES):
+            powers[power] += term * _TO_POWERS[degree, power]
 
 
 @kernel(fastmath={"contract"}, inline="always")
-def _evaluate(series: Floats, point: float) -> float:
-    """Clenshaw's recurrence."""
-    doubled, last, before = 2 * point, 0.0, 0.0
-    for i in range(1, NODES):
-        last, before = doubled * last + (series[NODES - i] - before), last
-    return point * last + (series[0] - before)
+def _evaluate(powers: Floats, point: float) -> float:
+    """Horner's rule, in four chains that the processor can overlap."""
+    square = point * point
+    fourth = square * square
+    a, b, c, d = powers[NODES - 4], powers[NODES - 3], powers[NODES - 2], powers[NODES - 1]
+    for step in range(2, NODES // 4 + 1):
+        i = NODES - 4 * step
+        a, b = a * fourth + powers[i], b * fourth + powers[i + 1]
+        c, d = c * fourth + powers[i + 2], d * fourth + powers[i + 3]
+    return a + b * point + (c + d * point) * square
 
 
 @_vectorised
@@ -138,7 +149,9 @@ def _iterate(
 
 
 @_vectorised
-def _mark_coarse(state: Floats, edges: Integers, energies: Floats, coarse: NDArray[np.bool_]) -> int:
+def _mark_coarse(
+    state: Floats, edges: Integers, energies: Floats, accuracy: float, coarse: NDArray[np.bool_]
+) -> int:
     """Mark and count the panels whose last Chebyshev terms matter, in a mode or in its energy."""
     count = 0
     for panel in range(len(coarse)):
@@ -157,8 +170,8 @@ def _mark_coarse(state: Floats, edges: Integers, energies: Floats, coarse: NDArr
                 even += _TO_SERIES[NODES - 2, node] * gain
                 odd_square += _TO_SERIES[NODES - 1, node] * gain * gain
                 even_square += _TO_SERIES[NODES - 2, node] * gain * gain
-            error = max((odd * odd + even * even) / ACCURACY, abs(odd_square) + abs(even_square))
-            if error * power > ACCURACY * energies[mode]:
+            error = max((odd * odd + even * even) / accuracy, abs(odd_square) + abs(even_square))
+            if error * power > accuracy * energies[mode]:
                 coarse[panel] = True
         count += coarse[panel]
     return count
@@ -171,7 +184,7 @@ def _split(
     """Halve the `count` coarse panels, and carry the state over to their nodes."""
     finer = np.zeros((len(state), state.shape[1] + count * NODES))
     finer_edges = np.zeros(len(edges) + count, np.int64)
-    series = np.zeros(NODES)
+    powers = np.zeros(NODES)
     target = 0
     for panel in range(len(coarse)):
         start, stop = edges[panel], edges[panel + 1]
@@ -186,10 +199,10 @@ def _split(
         for low, high in ((start, middle), (middle, stop)):
             _lay_panel(finer, target, power, low, high, bin_width)
             for row in range(SLACK, len(state)):
-                _fit_series(state[row], panel, series)
+                _fit_polynomial(state[row], panel, powers)
                 for node in range(NODES):
                     point = (2 * _node_bin(low, high, node) - (start + stop - 1)) / (stop - start)
-                    finer[row, target * NODES + node] = _evaluate(series, point)
+                    finer[row, target * NODES + node] = _evaluate(powers, point)
             target += 1
             finer_edges[target] = high
     return finer, finer_edges
@@ -197,17 +210,17 @@ def _split(
 
 @kernel(fastmath={"contract"})
 def _apply_gains(gains: Floats, edges: Integers, spectrum: Floats, scale: float, out: Floats) -> None:
-    series = np.empty(NODES)
+    powers = np.empty(NODES)
     for panel in range(len(edges) - 1):
         source, target = spectrum[edges[panel] : edges[panel + 1]], out[edges[panel] : edges[panel + 1]]
         if len(source) <= NODES:
             for i in range(len(source)):
                 target[i] = gains[panel * NODES + i] * source[i] * scale
             continue
-        _fit_series(gains, panel, series)
+        _fit_polynomial(gains, panel, powers)
         step = 2 / len(source)
         for i in range(len(source)):
-            target[i] = _evaluate(series, (np.int32(i) + 0.5) * step - 1) * source[i] * scale
+            target[i] = _evaluate(powers, (np.int32(i) + 0.5) * step - 1) * source[i] * scale
 
 
 @kernel()
@@ -223,7 +236,7 @@ def solve(
 ) -> tuple[int, bool]:
     """Split `scale * spectrum`, an orthonormal DCT-II, into the last two arguments, from low to high.
 
-    Returns the number of iterations and whether they converged. Divergence gives NaN frequencies.
+    Returns the number of iterations and whether they converged.
     """
     k, n = mode_spectra.shape
     band = math.sqrt(alpha) / 2
@@ -249,7 +262,7 @@ def solve(
         limit = min(1 + done // 2, CHECK_EVERY, max_iter - done)  # centres jump furthest at the start
         steps, settled = _iterate(trial, trial_centers, energies, tau, tol, limit)
         coarse = np.empty(len(edges) - 1, np.bool_)
-        count = _mark_coarse(trial, edges, energies, coarse)
+        count = _mark_coarse(trial, edges, energies, ACCURACY_WITH_TAU if tau > 0 else ACCURACY, coarse)
         if count:
             state, edges = _split(state, edges, coarse, count, power, band / n)
         else:
@@ -261,7 +274,4 @@ def solve(
             rank += centers[other] < centers[mode] or (centers[other] == centers[mode] and other < mode)
         center_frequencies[rank] = centers[mode] / (2 * band)
         _apply_gains(state[GAINS + mode], edges, spectrum, scale, mode_spectra[rank])
-    for mode in range(k):
-        if not math.isfinite(energies[mode]):
-            center_frequencies[0] = np.nan
     return done, converged

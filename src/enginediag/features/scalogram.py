@@ -20,6 +20,7 @@ from enginediag.settings.features import ScalogramSettings
 
 SIZE = 227
 FILTER_FLOOR = 1e-6  # the gain below which a filter is cut off
+EDGE_TAPS = 8
 MAX_FILTER_VALUES = 2**28
 MAX_CACHED_LENGTH = 2**20
 
@@ -33,6 +34,7 @@ class _Group(NamedTuple):
     points: int
     bands: NDArray[np.int64]  # each scale's first bin and the one after its last
     filters: NDArray[np.complex64]  # the bands' gains, end to end
+    edge_weights: Singles
 
 
 def scalogram(
@@ -62,19 +64,8 @@ def scalogram(
     signal = as_signal(x)
     groups = _checked_bank(signal.shape[-1], gamma, time_bandwidth, voices, octaves, top_frequency)
     pictures = np.zeros((*signal.shape[:-1], SIZE, SIZE), np.uint8)
-    levels = np.empty((SIZE, SIZE), np.float32)
     for index in np.ndindex(signal.shape[:-1]):
-        _interpolate_rows(_relative_magnitudes(signal[index], groups)[0], levels)
-        peak = levels.max()
-        if peak == 0:
-            continue
-        if range_db is None:
-            _quantise(levels, 0.0, float(peak), pictures[index])
-        else:
-            span = range_db / 20 * math.log(10)
-            with np.errstate(divide="ignore"):
-                np.log(levels, out=levels)
-            _quantise(levels, float(np.log(peak)) - span, span, pictures[index])
+        _draw(_relative_magnitudes(signal[index], groups)[0], range_db, pictures[index])
     return pictures
 
 
@@ -148,7 +139,7 @@ def _bank(n: int, gamma: float, beta: float, peak_frequencies: bytes) -> list[_G
     if widths.sum() > MAX_FILTER_VALUES:
         raise InputError(f"{n:,} samples are too many for one scalogram. Cut windows, or use fewer voices.")
     # Half the width keeps aliases out of a long mean; more points are needed where columns hold only a few.
-    wanted = np.maximum(widths // 2 + SIZE, np.minimum(2 * widths, 4 * SIZE))
+    wanted = np.max([widths // 2 + 1, widths.clip(max=8 * SIZE), (4 * widths).clip(32, SIZE)], axis=0)
     lengths = 2 ** np.ceil(np.log2(np.maximum.accumulate(wanted[::-1])[::-1])).astype(np.int64)
     groups = []
     for points in np.unique(lengths)[::-1].tolist():
@@ -160,12 +151,24 @@ def _bank(n: int, gamma: float, beta: float, peak_frequencies: bytes) -> list[_G
             # The phase shifts the points by a quarter step, so those in the mirrored half fill the gaps.
             gains = np.exp(beta / gamma * (log_u + 1 - np.exp(log_u)) + 0.5j * np.pi / points * bins)
             filters.append(gains.astype(np.complex64))
-        groups.append(_Group(scales, points, bands[scales], np.concatenate(filters)))
+        groups.append(_Group(scales, points, bands[scales], np.concatenate(filters), _edge_weights(points)))
     return groups
 
 
+def _edge_weights(points: int) -> Singles:
+    """For each column, the weights on nearby points that give the power from its last point to its end.
+
+    The integral up to x is the mean, over x - 1/2 to x + 1/2, of a polynomial through the running sums.
+    """
+    ends = np.arange(1, SIZE + 1) * points % SIZE / SIZE
+    places, degrees = np.arange(EDGE_TAPS + 1.0) - (EDGE_TAPS // 2 - 1), np.arange(EDGE_TAPS + 1)[:, None]
+    means = ((ends + 0.5) ** (degrees + 1) - (ends - 0.5) ** (degrees + 1)) / (degrees + 1)
+    on_sums = np.linalg.solve(places**degrees, means).T
+    return np.ascontiguousarray((places[:-1] >= 0) - on_sums.cumsum(axis=1)[:, :-1], np.float32)
+
+
 def _relative_magnitudes(samples: NDArray[np.float64], groups: list[_Group]) -> tuple[Singles, float]:
-    """The magnitudes over the largest sample, which keeps any unit within single precision, and that sample."""
+    """The magnitudes over the largest sample, so that any unit fits single precision, and that sample."""
     peak = float(np.abs(samples).max()) or 1.0
     scaled = samples / peak
     scaled -= scaled[0]  # no filter passes an offset, but its rounding errors would be drawn
@@ -174,8 +177,24 @@ def _relative_magnitudes(samples: NDArray[np.float64], groups: list[_Group]) -> 
     for group in groups:
         folded = np.zeros((len(group.bands), group.points), np.complex64)
         _fold_bands(amplitudes, group.bands, group.filters, folded)
-        _column_means(fft.ifft(folded, norm="forward", overwrite_x=True), magnitudes[group.scales])
+        transform = fft.ifft(folded, norm="forward", overwrite_x=True)
+        _column_means(transform, group.edge_weights, magnitudes[group.scales])
     return magnitudes, peak
+
+
+def _draw(magnitudes: Singles, range_db: float | None, picture: NDArray[np.uint8]) -> None:
+    peak = magnitudes.max()
+    if peak == 0:
+        return
+    levels = np.empty((SIZE, SIZE), np.float32)
+    if range_db is None:
+        _interpolate_rows(magnitudes, levels)
+        _quantise(levels, 0.0, float(levels.max()), picture)
+    else:
+        span = range_db / 20 * math.log(10)
+        unseen = math.exp(-span - 1)  # stands in for zeros, which have no logarithm
+        _interpolate_rows(np.log(np.maximum(magnitudes / peak, unseen)), levels)
+        _quantise(levels, float(levels.max()) - span, span, picture)
 
 
 @kernel()
@@ -194,34 +213,41 @@ def _fold_bands(
             start, used = start + count, used + count
 
 
-@kernel(fastmath={"contract"})
-def _column_means(transform: NDArray[np.complex64], out: Singles) -> None:
-    """The root of each column's mean power. A point on a boundary is shared between two columns."""
-    points = transform.shape[1]
-    power = np.zeros(points + 1, np.float32)
+@kernel(fastmath={"reassoc", "contract", "nsz"})
+def _column_means(transform: NDArray[np.complex64], edge_weights: Singles, out: Singles) -> None:
+    """The root of each column's mean power: the sum of its points, corrected at both edges."""
+    points, reach = transform.shape[1], EDGE_TAPS // 2 - 1
+    padded = np.empty(points + EDGE_TAPS, np.float32)
+    power = padded[reach:]
     for scale in range(len(transform)):
-        forward, backward = transform[scale], transform[scale, ::-1]
+        values = transform[scale]
         for i in range(points // 2):
-            power[2 * i] = forward[i].real * forward[i].real + forward[i].imag * forward[i].imag
-            power[2 * i + 1] = backward[i].real * backward[i].real + backward[i].imag * backward[i].imag
-        point, carried = np.uint64(0), 0.0
+            forward, backward = values[i], values[np.uint64(points - 1 - i)]
+            power[2 * i] = forward.real * forward.real + forward.imag * forward.imag
+            power[2 * i + 1] = backward.real * backward.real + backward.imag * backward.imag
+        for i in range(reach):
+            padded[reach - 1 - i] = power[i]
+        for i in range(EDGE_TAPS - reach):
+            power[points + i] = power[points - 1 - i]
+        start, before = np.uint64(0), np.float32(0)
         for column in range(SIZE):
-            stop, part = divmod(np.uint64((column + 1) * points), np.uint64(SIZE))
-            total = carried
-            while point < stop:
+            stop, total, beyond = np.uint64((column + 1) * points) // np.uint64(SIZE), -before, np.float32(0)
+            for point in range(start, stop):
                 total += power[point]
-                point += np.uint64(1)
-            inside = power[stop] * (np.int64(part) * (1 / SIZE))
-            out[scale, column] = math.sqrt(np.float32((total + inside) * (SIZE / points)))
-            point, carried = stop + np.uint64(1), power[stop] - inside
+            for tap in range(EDGE_TAPS):
+                beyond += edge_weights[column, tap] * padded[stop + np.uint64(tap)]
+            out[scale, column] = total + beyond
+            start, before = stop, beyond
+        for column in range(SIZE):
+            out[scale, column] = math.sqrt(max(out[scale, column], np.float32(0)) * np.float32(SIZE / points))
 
 
 @kernel()
-def _interpolate_rows(magnitudes: Singles, out: Singles) -> None:
+def _interpolate_rows(scales: Singles, out: Singles) -> None:
     for row in range(SIZE):
-        place = row * (len(magnitudes) - 1) / (SIZE - 1)
-        above = min(int(place), len(magnitudes) - 2)
-        upper, lower, share = magnitudes[above], magnitudes[above + 1], np.float32(place - above)
+        place = row * (len(scales) - 1) / (SIZE - 1)
+        above = min(int(place), len(scales) - 2)
+        upper, lower, share = scales[above], scales[above + 1], np.float32(place - above)
         for column in range(SIZE):
             out[row, column] = upper[column] + share * (lower[column] - upper[column])
 
