@@ -17,9 +17,9 @@ _FLOOR = 1e-6  # no envelope falls below this share of its peak, since the carri
 def lmd(x: ArrayLike, k: int, *, sifts: int = SiftingSettings.sifts) -> Decomposition:
     """The first `k` product functions of `x`, fastest first (Smith, 2005).
 
-    Each is an envelope times a frequency-modulated carrier, refined until the carrier's own envelope
-    is within 1% of flat, or `sifts` times. `converged` says that all of them became flat, and `n_iter`
-    counts their iterations. Product functions that the signal does not hold are zero.
+    Each is an envelope times a frequency-modulated carrier. It is refined until the carrier's own envelope
+    is within 1% of flat, stops getting flatter, or has been sifted `sifts` times. `converged` says that
+    all became flat, and `n_iter` counts their sifts. Product functions that the signal lacks are zero.
 
     >>> t = np.arange(2000)
     >>> x = np.sin(2 * np.pi * 0.05 * t) + np.sin(2 * np.pi * 0.01 * t)
@@ -42,7 +42,7 @@ def lmd(x: ArrayLike, k: int, *, sifts: int = SiftingSettings.sifts) -> Decompos
                 if count < MIN_EXTREMA:
                     break
                 means, sizes, latest = _local_means(carrier, envelope, times[:count], values[:count], stages)
-                if latest >= unevenness:  # going on from here makes the product function grow without bound
+                if latest >= unevenness:
                     break
                 _demodulate(carrier, envelope, means, sizes)
                 done += 1
@@ -59,11 +59,14 @@ def lmd(x: ArrayLike, k: int, *, sifts: int = SiftingSettings.sifts) -> Decompos
 
 
 @kernel(fastmath=False)
-def _half_waves(x: Floats, envelope: Floats, times: Floats, values: Floats, lead: int, means: Floats, sizes: Floats) -> float:
+def _half_waves(
+    x: Floats, envelope: Floats, times: Floats, values: Floats, lead: int, means: Floats, sizes: Floats
+) -> float:
     """Spreads each half-wave's mean and magnitude over its samples, and returns the largest magnitude.
 
-    The outer half-waves run `lead` samples past the ends. They repeat their neighbours, unless the
-    end sample swings further.
+    Means are in the signal's scale, not the carrier's: smoothing would otherwise carry a quiet stretch's
+    large mean into a loud one, and the product function would outgrow the signal. The outer half-waves
+    run `lead` samples past the ends, and repeat their neighbours unless the end sample swings further.
     """
     count, start, peak, last_mean, last_size = times.size, uint64(0), 0.0, 0.0, 0.0
     for wave in range(count + 1):
@@ -104,8 +107,10 @@ def _moving_sums(stages: Floats, width: int, length: int) -> None:
         stages[1, 1, new], stages[2, 1, new], stages[3, 1, new] = size1, size2, size3
 
 
-@kernel(fastmath={"reassoc"})
-def _local_means(x: Floats, envelope: Floats, times: Floats, values: Floats, stages: Floats) -> tuple[Floats, Floats, float]:
+@kernel(fastmath={"reassoc"})  # its callees opt out, or they would inherit this
+def _local_means(
+    x: Floats, envelope: Floats, times: Floats, values: Floats, stages: Floats
+) -> tuple[Floats, Floats, float]:
     """The smoothed local means and magnitudes, and the magnitudes' root-mean-square distance from 1.
 
     The moving average spans a third of the longest half-wave, so three passes leave no step flat. It

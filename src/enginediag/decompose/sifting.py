@@ -22,26 +22,31 @@ NEGLIGIBLE = 1e-9  # swings below this share of the window's peak are rounding e
 _MIRRORED = 4  # knots added at each end, two for each envelope
 _WORD = 64  # samples compared at once
 _LANES = 4  # samples evaluated at once
+_RUN = 64  # knots eliminated before the minors restart from 1, short of overflow at any allowed length
 _FUSED = {"contract"}
 
 
-def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, index: Any, lanes: int) -> Any:
+def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), ir.VectorType(ir.DoubleType(), lanes).as_pointer())
+    return builder.bitcast(builder.gep(data, [index]), ir.VectorType(ir.DoubleType(), _LANES).as_pointer())
 
 
 @intrinsic
 def _compare_word(_: Any, x: Any, start: Any) -> Any:
-    """Two words whose bit b says that `x` rises, or stays level, after sample start + b. Unchecked."""
+    """A word whose bit b says that `x` rises after sample start + b, and whether any step is level."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        here, after = (
-            builder.load(_vector_at(context, builder, x, args[0], index, _WORD), align=8)
-            for index in (args[1], builder.add(args[1], args[1].type(1)))
-        )
-        masks = [builder.fcmp_ordered(test, after, here) for test in (">", "==")]
-        words = [builder.bitcast(mask, ir.IntType(_WORD)) for mask in masks]
-        return context.make_tuple(builder, signature.return_type, words)
+        word, mask = ir.IntType(_WORD), ir.IntType(_LANES)
+        rises, level = word(0), mask(0)
+        for bit in range(0, _WORD, _LANES):
+            here, after = (
+                builder.load(_vector_at(context, builder, x, args[0], builder.add(args[1], word(i))), align=8)
+                for i in (bit, bit + 1)
+            )
+            up, same = (builder.bitcast(builder.fcmp_ordered(op, after, here), mask) for op in (">", "=="))
+            rises = builder.or_(rises, builder.shl(builder.zext(up, word), word(bit)))
+            level = builder.or_(level, same)
+        return context.make_tuple(builder, signature.return_type, [rises, builder.zext(level, word)])
 
     return types.UniTuple(types.uint64, 2)(x, types.int64), generate
 
@@ -65,8 +70,8 @@ def _subtract_cubic(_: Any, source: Any, target: Any, start: Any, offset: Any, c
         for power in (2, 1, 0):
             term = spread(builder.extract_value(args[4], power))
             total = builder.fadd(builder.fmul(total, time, flags=[*_FUSED]), term, flags=[*_FUSED])
-        samples = builder.load(_vector_at(context, builder, source, args[0], args[2], _LANES), align=8)
-        place = _vector_at(context, builder, target, args[1], args[2], _LANES)
+        samples = builder.load(_vector_at(context, builder, source, args[0], args[2]), align=8)
+        place = _vector_at(context, builder, target, args[1], args[2])
         builder.store(builder.fsub(samples, total), place, align=8)
 
     return types.void(source, target, types.int64, types.float64, cubic), generate
@@ -75,10 +80,12 @@ def _subtract_cubic(_: Any, source: Any, target: Any, start: Any, offset: Any, c
 @kernel()
 def find_extrema(x: Floats, times: Floats, values: Floats) -> int:
     """Lists the turning points in order and returns their count. A plateau turns at its middle."""
-    count, level, done = uint64(0), uint64(0), 0
+    count, done = uint64(0), 0
     rose = uint64(x[1] > x[0])
-    while done + _WORD < x.size and not level:
+    while done + _WORD < x.size:
         rises, level = _compare_word(x, done)
+        if level:  # plateaus are rare after the first sift, so go on one sample at a time
+            break
         turns = rises ^ (rises << uint64(1) | rose)
         rose = rises >> uint64(_WORD - 1)
         while turns:
@@ -87,8 +94,6 @@ def find_extrema(x: Floats, times: Floats, values: Floats) -> int:
             count += uint64(1)
             turns &= turns - uint64(1)
         done += _WORD
-    if level:  # plateaus are rare after the first sift, so start again one sample at a time
-        count, done = uint64(0), 0
     direction = 0 if done == 0 else 1 if rose else -1
     plateau = done
     for i in range(done, x.size - 1):
@@ -138,18 +143,17 @@ def _solve_splines(t: Floats, slope: Floats, ratio: Floats, c: Floats, m: int) -
     """
     for j in (2, 3):
         ratio[j], c[j] = _end_row(t[j] - t[j - 2], t[j + 2] - t[j], slope[j] - slope[j - 2])
-    own, other = (1.0, ratio[2], c[2], t[4] - t[2]), (1.0, ratio[3], c[3], t[5] - t[3])
-    for j in range(4, m - 4):
-        minor, coupling, value, before = own
-        after = t[j + 2] - t[j]
-        next_minor = 2 * (before + after) * minor - before * coupling
-        inverse_pivot = minor / next_minor
-        value = (slope[j] - slope[j - 2] - before * value) * inverse_pivot
-        ratio[j], c[j] = after * inverse_pivot, value
-        coupling = after * minor
-        if next_minor > 1e250:
-            next_minor, coupling = 1.0, coupling / next_minor
-        own, other = other, (next_minor, coupling, value, after)
+    for start in range(4, m - 4, _RUN):
+        own = 1.0, ratio[start - 2], c[start - 2], t[start] - t[start - 2]
+        other = 1.0, ratio[start - 1], c[start - 1], t[start + 1] - t[start - 1]
+        for j in range(uint64(start), uint64(min(start + _RUN, m - 4))):
+            minor, coupling, value, before = own
+            after = t[j + uint64(2)] - t[j]
+            next_minor = 2 * (before + after) * minor - before * coupling
+            inverse_pivot = minor / next_minor
+            value = (slope[j] - slope[j - uint64(2)] - before * value) * inverse_pivot
+            ratio[j], c[j] = after * inverse_pivot, value
+            own, other = other, (next_minor, after * minor, value, after)
     for j in (m - 4, m - 3):
         end_ratio, value = _end_row(t[j + 2] - t[j], t[j] - t[j - 2], slope[j] - slope[j - 2])
         c[j] = (value - end_ratio * c[j - 2]) / (1 - end_ratio * ratio[j - 2])
@@ -165,23 +169,27 @@ def _solve_splines(t: Floats, slope: Floats, ratio: Floats, c: Floats, m: int) -
 
 @kernel(fastmath=_FUSED)
 def _mean_cubics(knots: Floats, m: int) -> None:
-    """From the knots in rows 0 and 1, puts the mean envelope after knot j + 1 in column j of the last four."""
+    """Rows 0 and 1 hold the knots. Column j of rows 1 to 4 becomes the mean's cubic after knot j + 1."""
     t, y, b, c, d, ratio = knots[0], knots[1], knots[2], knots[3], knots[4], knots[5]
     for j in range(m - 2):
         d[j] = 1 / (t[j + 2] - t[j])
         b[j] = (y[j + 2] - y[j]) * d[j]
     _solve_splines(t, b, ratio, c, m)
+    # The compiler gives up vectorising a loop over many arrays, hence one loop for each result.
     for j in range(m - 2):
         b[j] -= (t[j + 2] - t[j]) * (2 * c[j] + c[j + 2])
+    for j in range(m - 2):
         d[j] *= c[j + 2] - c[j]
-    constant, linear, square, cube = knots[5], knots[6], knots[7], knots[8]
     for j in range(m - 3):
         gap = t[j + 1] - t[j]
-        bend = c[j] + d[j] * gap
-        constant[j] = 0.5 * (y[j + 1] + y[j] + gap * (b[j] + gap * (bend + 2 * c[j])))
-        linear[j] = 0.5 * (b[j + 1] + b[j] + 3 * gap * (bend + c[j]))
-        square[j] = 1.5 * (c[j + 1] + bend)
-        cube[j] = 0.5 * (d[j + 1] + d[j])
+        y[j] = 0.5 * (y[j + 1] + y[j] + gap * (b[j] + gap * (3 * c[j] + gap * d[j])))
+    for j in range(m - 3):
+        gap = t[j + 1] - t[j]
+        b[j] = 0.5 * (b[j + 1] + b[j] + 3 * gap * (2 * c[j] + gap * d[j]))
+    for j in range(m - 3):
+        c[j] = 1.5 * (c[j + 1] + c[j] + (t[j + 1] - t[j]) * d[j])
+    for j in range(m - 3):
+        d[j] = 0.5 * (d[j + 1] + d[j])
 
 
 @kernel(inline="always")
@@ -196,7 +204,7 @@ def _subtract_pieces(source: Floats, target: Floats, n: int, knots: Floats, m: i
     start, offset = 0, -t[first]
     for piece in range(first - 1, last):
         j = uint64(piece)
-        cubic = knots[5, j], knots[6, j], knots[7, j], knots[8, j]
+        cubic = knots[1, j], knots[2, j], knots[3, j], knots[4, j]
         end = n if piece == last - 1 else np.int64(t[j + uint64(2)])
         while True:
             for i in range(vectors):
@@ -221,8 +229,8 @@ def _sift(source: Floats, target: Floats, n: int, knots: Floats) -> bool:
             break
     else:
         return False
-    _mirror(t, y, _MIRRORED, 1, count, 0, source[0])
-    _mirror(t, y, _MIRRORED + count - 1, -1, count, n - 1, source[n - 1])
+    for first, inward, edge in ((_MIRRORED, 1, 0), (_MIRRORED + count - 1, -1, n - 1)):
+        _mirror(t, y, first, inward, count, edge, source[edge])
     _mean_cubics(knots, m)
     # A stride that covers most pieces in one step spares the mispredicted branches.
     if n < 3 * count:
@@ -236,14 +244,17 @@ def _sift(source: Floats, target: Floats, n: int, knots: Floats) -> bool:
 
 def workspace(n: int) -> Floats:
     """Scratch rows for `add_modes`, padded for the mirrored knots and for vectors that run past the end."""
-    return np.zeros((11, n + _WORD))
+    row = (n // _WORD + 2) * _WORD + 8
+    flat = np.zeros(8 * row + 8)
+    skip = -flat.ctypes.data % 64 // 8  # rows that start on a cache line load faster
+    return flat[skip : skip + 8 * row].reshape(8, row)
 
 
 @kernel()
 def add_modes(remainder: Floats, modes: Floats, sifts: int, scratch: Floats) -> int:
     """Moves the modes out of `remainder`, adds them to `modes`, and returns the number of sifts."""
     n, done = remainder.size, 0
-    source, target = scratch[9], scratch[10]
+    source, target = scratch[6], scratch[7]
     for i in range(n):
         source[i] = remainder[i]
     for k in range(len(modes)):

@@ -51,7 +51,7 @@ def decompose_each(signal: Floats, k: int, method: Method) -> Decomposition:
 
 @kernel()
 def round_to_grid(x: Floats) -> None:
-    """Sifting amplifies a last-bit difference wherever it makes or breaks a plateau, so drop the last bits."""
+    """Drops the last bits, which sifting amplifies wherever they make or break a plateau."""
     for i in range(x.size):
         x[i] = np.rint(x[i] * _GRID) / _GRID
 
