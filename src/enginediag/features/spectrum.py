@@ -114,7 +114,8 @@ def _power(x: Rows, tapered_share: float) -> Rows:
 def _band_means(values: Rows, edges: NDArray[np.float64], length: int) -> Rows:
     """A band too narrow to hold a bin takes the next one."""
     bins = np.ceil(edges * length).astype(int)
-    return np.add.reduceat(values, bins, axis=1)[:, :-1] / np.diff(bins).clip(1).astype(np.float32)
+    sums = np.add.reduceat(values, bins, axis=1)[:, :-1]
+    return (sums / np.diff(bins).clip(1)).astype(np.float32)
 
 
 def _envelope_coupling(x: Rows) -> Rows:
