@@ -28,10 +28,11 @@ class Column:
     stated: tuple[Stated, ...] = ()
     is_ramp: bool = False
     needs_scale: bool = False
+    could_be_time: bool = True
 
     @property
     def is_time(self) -> bool:
-        return is_time(self.label, self.unit)
+        return self.could_be_time and is_time(self.label, self.unit)
 
 
 def as_channels(columns: Sequence[Column]) -> list[Channel]:
@@ -51,7 +52,7 @@ def as_channels(columns: Sequence[Column]) -> list[Channel]:
     ]
 
 
-def matrix_columns(name: str, label: str, matrix: Any, stated: tuple[Stated, ...] = ()) -> list[Column]:
+def matrix_columns(name: str, label: str, matrix: Any) -> list[Column]:
     """The columns of a vector or matrix that can be sliced like an array. Its longer axis is time."""
     axes = [axis for axis, size in enumerate(matrix.shape) if size > 1]
     if matrix.dtype.kind not in "fiu" or not 1 <= len(axes) <= 2 or 0 in matrix.shape:
@@ -67,7 +68,8 @@ def matrix_columns(name: str, label: str, matrix: Any, stated: tuple[Stated, ...
         return np.array(matrix[tuple(index)], dtype=np.float64)
 
     if width == 1:
-        return [Column(name or "1", label, length, partial(fetch, 0), stated=stated)]
+        could_be_time = rises(fetch(0, 200))
+        return [Column(name or "1", label, length, partial(fetch, 0), could_be_time=could_be_time)]
     return [
         Column(
             f"{name}/{i + 1}" if name else str(i + 1),
@@ -76,11 +78,16 @@ def matrix_columns(name: str, label: str, matrix: Any, stated: tuple[Stated, ...
             partial(fetch, i),
             number=i + 1,
             aliases=(name, label, f"{label}/{i + 1}"),
-            stated=stated,
             is_ramp=i == 0 and is_ramp(fetch(0, 200)),
         )
         for i in range(width)
     ]
+
+
+def rises(values: NDArray[np.float64]) -> bool:
+    """Whether the start of a column could be time, even if faulty."""
+    falls = np.count_nonzero(values[1:] < values[:-1])
+    return len(values) > 1 and bool(falls <= 0.1 * len(values) and values[-1] > values[0])
 
 
 def is_ramp(values: NDArray[np.float64]) -> bool:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,16 +11,18 @@ from enginediag.errors import InputError
 
 NUMBER, STAMP, MISSING, EMPTY, TEXT = "number", "stamp", "missing", "empty", "text"
 TIME_OF_DAY = r"(?P<h>[0-9]{1,2}):(?P<m>[0-9]{2}):(?P<s>[0-9]{2}(?:[.,][0-9]+)?)"
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = rf"[0-9][-\w/.]+|[0-9]+ {_MONTH} [0-9]+|{_MONTH} [0-9]+,? [0-9]+"
 _KINDS = re.compile(
     r"(?P<number>[-+\N{MINUS SIGN}]?(?:[0-9]+(?:\.[0-9]*|,[0-9]+)?|[.,][0-9]+)(?:[ed][+-]?[0-9]+)?)"
-    rf"|(?P<stamp>(?:[0-9][-\w/.]+[ T_]+)?{TIME_OF_DAY}(?: ?[AP]M| ?Z| ?UTC| ?[+-][0-9:]+)?)"
+    rf"|(?P<stamp>(?:(?:{_DATE})[ T_]+)?{TIME_OF_DAY}(?: ?[AP]M| ?Z| ?UTC| ?[+-][0-9:]+)?)"
     r"|(?P<missing>[+-]?(?:nan|inf(?:inity)?|∞|1[.,]#\w+|over(?:flow|load|range)?|ovr|ovl)"
     r"|n/?a|null|err(?:or)?|#(?:n/?[av]|\w+(?:/0)?[!?])|#{3,}|-|\?+|\*+)"
     r"|(?P<empty>)",
     re.I,
 )
 _DELIMITERS = "\t;|, "
-_SAMPLED_CHARACTERS = 2000
+_LONG_LINE = 50_000
 
 
 class NoTableError(InputError):
@@ -37,6 +40,7 @@ class Shape:
     delimiter: str
     numbers: tuple[int, ...]
     stamps: tuple[int, ...]
+    has_margin: bool = False  # an empty column just left of the values, where only settings have text
 
     @property
     def anchor(self) -> int:
@@ -55,9 +59,9 @@ def to_float(cell: str) -> float:
 
 def is_garbled_number(cell: str) -> bool:
     """Whether a text cell starts as a decimal number does, without being a date."""
-    return bool(re.match(r"[+-]?[0-9]*[.,][0-9]|[+-]?[0-9.,]+[eE]?[+-]?$", cell)) and not re.match(
-        r"[0-9]{1,4}\.[0-9]{1,2}\.[0-9]{2,4}\b", cell
-    )
+    is_date = re.match(r"\d{1,4}\.\d{1,2}\.\d{2,4}\b", cell)
+    text = unicodedata.normalize("NFKC", cell)
+    return not is_date and bool(re.match(r"[(+-]?\d*[.,]\d|[(+-]?[\d.,]+[eE]?[)+-]?$", text))
 
 
 def split(line: str, delimiter: str) -> list[str]:
@@ -70,6 +74,8 @@ def split(line: str, delimiter: str) -> list[str]:
 
 def holds_data(cells: Sequence[str], shape: Shape) -> bool:
     """Whether a row belongs to the table, even if damaged. Its first value decides."""
+    if shape.has_margin and any(cells[shape.anchor - 1 : shape.anchor]):
+        return False
     columns = sorted(shape.numbers + shape.stamps)
     first = next((cells[i] for i in columns if i < len(cells) and cells[i]), None)
     return first is not None and (kind(first) != TEXT or is_garbled_number(first))
@@ -77,10 +83,9 @@ def holds_data(cells: Sequence[str], shape: Shape) -> bool:
 
 def find_shape(lines: Sequence[str]) -> Shape:
     """The separator and the columns that explain most of the digits in the later lines."""
-    picked = (
-        [*lines[len(lines) // 2 :: max(1, len(lines) // 40)], *lines[-60::5]] if len(lines) > 80 else lines
-    )
-    sample = [line[:_SAMPLED_CHARACTERS].rstrip("+-eE") if len(line) > 50_000 else line for line in picked]
+    later = [*lines[len(lines) // 2 :: max(1, len(lines) // 40)], *lines[-60::5]]
+    picked = later if len(lines) > 80 else lines
+    sample = [line[:2000].rstrip("+-eE") if len(line) > _LONG_LINE else line for line in picked]
     text = "".join(sample)
     scored = [_commonest_shape(sample, d) for d in _DELIMITERS if d in text or d == "\t"]
     best = max(score for score, _ in scored)
@@ -95,12 +100,14 @@ def _commonest_shape(lines: Sequence[str], delimiter: str) -> tuple[float, Shape
     for line in lines:
         cells = split(line, delimiter)
         kinds = [kind(cell) for cell in cells]
-        if NUMBER not in kinds:
+        if NUMBER not in kinds or (delimiter == " " and TEXT in kinds and re.search(r"\D[,;|]-?\d", line)):
             continue
         numbers, stamps = (tuple(i for i, k in enumerate(kinds) if k == wanted) for wanted in (NUMBER, STAMP))
         explained = sum(len(cells[i]) + 1 for i in numbers + stamps)
+        anchor = min(numbers + stamps)
+        shape = Shape(delimiter, numbers, stamps, has_margin=anchor > 0 and not any(cells[:anchor]))
         # Rows that start with a word are more often settings than samples.
-        weights[Shape(delimiter, numbers, stamps)].append(explained * (0.01 if kinds[0] == TEXT else 1))
+        weights[shape].append(explained * (0.01 if kinds[0] == TEXT else 1))
     scores = {shape: sum(rows) * len(rows) for shape, rows in weights.items()}
     if not scores:
         return 0, Shape(delimiter, (), ())

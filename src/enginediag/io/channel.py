@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -106,7 +107,7 @@ def _named(channels: Sequence[Channel], text: str) -> list[Channel]:
 
 
 def _loose(name: str) -> str:
-    return "".join(name.casefold().split()).replace("(", "[").replace(")", "]")
+    return "".join(normalize("NFKC", name).casefold().split()).replace("(", "[").replace(")", "]")
 
 
 def _listing(channels: Sequence[Channel]) -> str:

@@ -75,7 +75,7 @@ class Clock:
                 return _tidy(fitted, error) if was_rounded else stated.hertz
         raise InputError(
             f"It states a sample rate of {stated.hertz:.6g} Hz, which contradicts the "
-            f"{1 / (step * (self.unit_s or 1)):.6g} Hz of its time column. {_GIVE_RATE} to say which is right."
+            f"{1 / (step * (self.unit_s or 1)):.6g} Hz of its time column. {_GIVE_RATE}."
         )
 
 
@@ -91,6 +91,8 @@ def _tidy(hertz: float, error: float) -> float:
 def _fit(times: NDArray[np.float64]) -> tuple[float, float]:
     """The least-squares step of evenly spaced times, and a bound on its relative error."""
     count = len(times)
+    if not math.isfinite(times.min()) or not math.isfinite(times.max()):
+        raise InputError(f"Its time column has empty or NaN cells. {_GIVE_RATE} to ignore that column.")
     chord = float(times[-1] - times[0]) / (count - 1)
     ramp = np.arange(min(count, BLOCK), dtype=np.float64)
     total = moment = 0.0
@@ -102,8 +104,6 @@ def _fit(times: NDArray[np.float64]) -> tuple[float, float]:
         subtotal = float(off_chord.sum())
         total += subtotal
         moment += float(off_chord @ ramp[: len(off_chord)]) + (start - (count - 1) / 2) * subtotal
-    if not math.isfinite(total):
-        raise InputError(f"Its time column has empty or NaN cells. {_GIVE_RATE} to ignore that column.")
     step = chord + moment / (count * (count**2 - 1) / 12)
     origin = times[0] + total / count - (step - chord) * (count - 1) / 2
     scatter = max(

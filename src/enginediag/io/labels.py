@@ -37,18 +37,24 @@ _INDEX = re.compile(
 )
 _FREQUENCY = re.compile(r"freq(?:uency|uenz)?|" + _also_misread("频率"), re.I)
 _RATE = (
-    r"sampl(?:e|ing)?[ _.-]?(?:rate|freq(?:uency|\.)?)|scan[ _]?rate|samples[ _]per[ _]second|f_?s|abtast(?:rate|frequenz)"
-    r"|messrate|fr[eé]quence d.[eé]chantillonnage|" + _also_misread("采样频率", "采样率")
+    r"sampl(?:e|ing)?[ _.-]?(?:rate|freq(?:uency|\.)?)|scan[ _]?rate|samples[ _]per[ _]second|f_?s"
+    r"|abtast(?:rate|frequenz)|messrate|fr[eé]quence d.[eé]chantillonnage|"
+    + _also_misread("采样频率", "采样率")
 )
 _INTERVAL = (
     r"delta[ _]?[xt]|dt|(?:sampl(?:e|ing)|time)[ _]?(?:interval|period|step|increment)|wf_increment|"
     + _also_misread("采样间隔")
 )
 _STATEMENT = re.compile(
-    rf"(?:^|[\t,;|#%])[\s\"]*(?:(?:actual|data|acquisition|channel|time)[ _])?(?:(?P<rate>{_RATE})|(?P<interval>{_INTERVAL}))"
-    r"[ _]*(?:in )?[\[(/]?(?P<before>[A-Za-zµμ/]*)[\])]?(?:[\s:=,;|\"]|[^\x00-\x7f])*"
-    r"(?P<number>(?:(?P<thousands>\d{1,3})[ '\xa0](?!(?P=thousands)\b)\d{3}\b|\d+)(?:[.,]\d+)*(?:e[+-]?\d+)?)[\s,;\"]*[\[(]?(?P<after>[A-Za-zµμ/]*)",
-    re.I,
+    rf"""(?:^|[\t,;|\#%]) [\s"]* (?:(?:actual|data|acquisition|channel|time)[ _])?
+    (?-x:(?P<rate>{_RATE})|(?P<interval>{_INTERVAL}))
+    [ _]* (?:in\ )? [\[(/]? (?P<before>[A-Za-zµμ/]*) [\])]?
+    (?:[\s:=,;|"]|[^\x00-\x7f])*
+    (?P<number>
+        (?:(?P<thousands>\d{{1,3}}) [ '\xa0] (?!(?P=thousands)\b) \d{{3}}\b | \d+) (?:[.,]\d+)* (?:e[+-]?\d+)?
+    )
+    [\s,;"]* [\[(]? (?P<after>[A-Za-zµμ/]*)""",
+    re.I | re.X,
 )
 
 
@@ -61,7 +67,7 @@ def split_unit(header: str) -> tuple[str, str]:
     text = header.replace("\N{FULLWIDTH LEFT PARENTHESIS}", "(").replace(
         "\N{FULLWIDTH RIGHT PARENTHESIS}", ")"
     )
-    if parts := re.fullmatch(r"(.+?)\s*\[([^\[\]]*)\]", text):
+    if parts := re.fullmatch(r"(.+?)\s*\[(?!\d+\])([^\[\]]*)\]", text):
         return parts[1], parts[2].strip()
     if (parts := re.fullmatch(r"(.+?)\s*\((.*)\)", text)) and is_unit(parts[2].strip()):
         return parts[1], parts[2].strip()

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from enginediag.errors import InputError
-from enginediag.io.arrays import is_ramp
+from enginediag.io.arrays import is_ramp, rises
 from enginediag.io.cells import (
+    MISSING,
     NUMBER,
     STAMP,
     TEXT,
@@ -17,13 +18,13 @@ from enginediag.io.cells import (
     Shape,
     commas_separate,
     decimal_marks,
-    find_shape,
     holds_data,
+    is_garbled_number,
     kind,
     split,
     to_float,
 )
-from enginediag.io.labels import is_frequency, is_index, is_time, time_unit
+from enginediag.io.labels import is_frequency, is_index, is_time, stated_rates, time_unit
 from enginediag.io.preamble import Heading, read_heading
 
 _ENOUGH_ROWS = 64
@@ -51,39 +52,53 @@ class Layout:
         )
 
 
-def find_layout(lines: Sequence[str], shape: Shape | None = None) -> Layout:
-    shape = shape or find_shape(lines)
+def find_layout(lines: Sequence[str], shape: Shape) -> Layout:
     start = _table_start(lines, shape)
-    body = [
-        line
-        for line in lines[start : start + 3 * _ENOUGH_ROWS]
-        if holds_data(split(line, shape.delimiter), shape)
-    ]
-    body = body[:_ENOUGH_ROWS]
+    first_lines = lines[start : start + 3 * _ENOUGH_ROWS]
+    body = [line for line in first_lines if holds_data(split(line, shape.delimiter), shape)][:_ENOUGH_ROWS]
     above = next((line for line in reversed(lines[:start]) if line.strip()), "")
-    is_unsplit = not any(shape.delimiter in line for line in body) and shape.delimiter == "\t"
-    if is_unsplit and any("," in line for line in body) and not any('"' in line for line in body):
-        if commas_separate([line.strip() for line in body], above):
-            return find_layout(lines, Shape(",", (0, 1), ()))
+    characters = set("".join(body))
+    could_be_pairs = shape.delimiter == "\t" and "," in characters and not characters & {"\t", '"'}
+    if could_be_pairs and commas_separate([line.strip() for line in body], above):
+        return find_layout(lines, Shape(",", (0, 1), ()))
     rows = [split(line, shape.delimiter) for line in body]
     _refuse_split_decimals(rows, split(above, shape.delimiter), shape)
+    if _is_damaged_row(split(above, shape.delimiter), rows[0], shape):
+        raise InputError(f"Its first row, '{above[:60]}', holds a word among the numbers. Repair the row.")
     if not above and _numbers_the_columns(rows, shape):
-        start, rows = lines.index(body[0]) + 1, rows[1:]
+        start, rows = start + 1, rows[1:]
     width = Counter(map(len, rows)).most_common(1)[0][0]
-    # A channel shorter than the others may have ended before the lines that gave the shape.
-    columns = [i for i in range(width) if i in shape.numbers or all(_is_number(row, i) for row in rows[:20])]
+    columns = [i for i in range(width) if i in shape.numbers or _is_meant_as_numbers(rows[:40], i)]
     heading = read_heading(lines[:start], shape, columns)
     clocks, axes = _find_axes(rows, columns, heading)
     return Layout(
         shape,
         list(lines[:start]),
         width,
-        any('"' in line for line in body),
+        '"' in characters,
         heading,
         decimal_marks(rows, columns, shape.delimiter),
         clocks | dict.fromkeys(shape.stamps, 1.0),
         frozenset({*axes, *shape.stamps}),
     )
+
+
+def _is_meant_as_numbers(rows: list[list[str]], column: int) -> bool:
+    """A short or damaged channel stays a choice, so that another one is never taken in its place."""
+    cells = [row[column] for row in rows if column < len(row)]
+    count = sum(
+        kind(c) == NUMBER or c.lower() == "nan" or (kind(c) == TEXT and is_garbled_number(c)) for c in cells
+    )
+    return 2 * count > len(rows)
+
+
+def _is_damaged_row(cells: list[str], first_row: list[str], shape: Shape) -> bool:
+    """Whether the line above the table is like the first row, but for a word before its first number."""
+    if len(cells) != len(first_row) or len(cells) <= shape.anchor or stated_rates("\t".join(cells)):
+        return False
+    decimals = len(re.sub(r"^[^.,]*.?", "", first_row[shape.anchor]))
+    has_like_number = decimals > 2 and re.fullmatch(rf"[^:=]*[.,]\d{{{decimals}}}", cells[shape.anchor])
+    return bool(has_like_number) and all(_is_number(cells, i) for i in shape.numbers[1:])
 
 
 def _is_number(row: Sequence[str], column: int) -> bool:
@@ -116,12 +131,10 @@ def _table_start(lines: Sequence[str], shape: Shape) -> int:
 
 def _is_caption(cells: Sequence[str], shape: Shape) -> bool:
     """Whether a row that starts like data holds no sample: a date, a rule, or units such as `-`."""
-    kinds = [kind(cell) for cell in cells if cell]
-    if len(cells) > max(shape.numbers) and kinds[0] != STAMP:
-        return all(re.fullmatch(r"[*#]{3,}", cell) for cell in cells if cell) or (
-            cells[shape.anchor] == "-" and NUMBER not in kinds and len(kinds) > 1
-        )
-    return NUMBER not in kinds or TEXT in kinds[1:] and kinds[0] != STAMP
+    kinds = [kind(cell) for cell in cells if cell and not re.fullmatch(r"-|[*#]{3,}", cell)]
+    if NUMBER not in kinds:
+        return MISSING not in kinds and not all(map(is_garbled_number, filter(None, cells)))
+    return len(cells) <= max(shape.numbers) and TEXT in kinds[1:] and kinds[0] != STAMP
 
 
 def _is_part_of_table(
@@ -131,8 +144,9 @@ def _is_part_of_table(
     whole_rows = sum(all(_is_number(row, i) for i in shape.numbers) for row in rows)
     if whole_rows > _NUMERIC_SETTINGS_ROWS or (whole_rows and above and above[-1] == below[-1]):
         return True
-    has_header = any(sum(kind(cell) == TEXT for cell in row) > 1 for row in below)
-    return bool(whole_rows) and not has_header and len(below) < 2
+    words = [[cell for cell in row if cell] for row in below if NUMBER not in map(kind, row)]
+    has_header = sum(map(len, words)) > 1 or any(row[0].endswith(":") for row in words)
+    return bool(whole_rows) and not has_header
 
 
 def _numbers_the_columns(rows: list[list[str]], shape: Shape) -> bool:
@@ -173,11 +187,9 @@ def _find_axes(
     for i in columns:
         name, unit = heading.names.get(i, ""), heading.units.get(i, "")
         values = _values(rows, i)
-        steps = np.diff(values)
-        # `T` may be a temperature, and a column in ms a duration.
-        rises = np.count_nonzero(steps < 0) <= 0.1 * len(steps) and values[-1:] > values[:1]
         leads = len(columns) > 1 and i == columns[len(counters)] and not times and is_ramp(values)
-        if is_time(name, unit) and (rises or (len(name) > 1 and is_time(name, ""))):
+        # `T` may be a temperature, and a column in ms a duration.
+        if is_time(name, unit) and (rises(values) or (len(name) > 1 and is_time(name, ""))):
             times[i] = time_unit(name, unit)
         elif leads and is_frequency(name, unit):
             raise InputError(f"It holds a spectrum over '{name}'. Export the time waveform.")

@@ -89,7 +89,7 @@ def _entries(data: bytes, folder: Path) -> dict[int, Entry]:
     skipped, delimiter = _find_header(text)
     lines = io.StringIO(text, newline="").readlines()[skipped:]
     rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    headers = _headers(next(rows))
+    headers = _headers(next(rows, []))
     entries = {}
     for number, row in enumerate(rows, start=skipped + 2):
         cells = [restore(cell.strip()) for cell in row]
@@ -116,11 +116,7 @@ def _find_header(text: str) -> tuple[int, str]:
                 return index, delimiter
             if (found := len(names.intersection(KNOWN))) > best[0]:
                 best = (found, index, delimiter)
-    return best[1:] if any(map(str.strip, lines)) else _no_header("path")
-
-
-def _no_header(column: str) -> tuple[int, str]:
-    raise InputError(f"It has no column '{column}'. Start it with the header `path,label`.")
+    return best[1:]
 
 
 def _plain(header: str) -> str:
@@ -142,7 +138,7 @@ def _headers(row: list[str]) -> list[str]:
             )
     for required in ("path", "label"):
         if required in absent:
-            _no_header(required)
+            raise InputError(f"It has no column '{required}'. Start it with the header `path,label`.")
     return headers
 
 
@@ -173,9 +169,7 @@ def _entry(row: dict[str, str], folder: Path, delimiter: str) -> Entry:
     if scale == 0:
         raise InputError("A scale of 0 would erase the signal. Give the factor, or leave it empty.")
     if (start or 0) < 0 or (end is not None and end <= (start or 0)):
-        raise InputError(
-            "start_s must be 0 or more, and below end_s. Both are seconds from the file's start."
-        )
+        raise InputError("start_s must be 0 or more, and below end_s.")
     # A column of whole numbers with gaps comes back from pandas as 1.0, 2.0.
     channel = re.sub(r"^(\d+)[.,]0+$", r"\1", row.get("channel", "")) or None
     path = folder / os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises on `~take.wav`)
@@ -203,7 +197,7 @@ def _number(row: dict[str, str], column: str, delimiter: str) -> float | None:
 
 
 def _squeezed(text: str) -> str:
-    return "".join(text.casefold().split())
+    return "".join(filter(str.isprintable, "".join(unicodedata.normalize("NFKC", text).casefold().split())))
 
 
 def _refuse_near_twins(entries: dict[int, Entry], column: str) -> None:
@@ -226,9 +220,9 @@ def _refuse_overlaps(entries: dict[int, Entry]) -> None:
         for (first_number, first), (number, entry) in combinations(rows, 2):
             if _overlap(first, entry):
                 raise InputError(
-                    f"Row {number}: '{entry.name}' lists the same data as '{first.name}' in row {first_number}, "
-                    "which would leak between training and testing. Delete one row, or give them different "
-                    "channels or separate start_s and end_s."
+                    f"Row {number}: '{entry.name}' lists the same data as '{first.name}' in row "
+                    f"{first_number}, which would leak between training and testing. Delete one row, or give "
+                    "them different channels or separate start_s and end_s."
                 )
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from enginediag.errors import InputError
 from enginediag.io.arrays import Column, as_channels, matrix_columns
 from enginediag.io.channel import Channel
 from enginediag.io.clock import Stated
@@ -36,6 +37,8 @@ def channels(path: Path, encoding: str | None) -> list[Channel]:
         for parent, columns in tables.items()
         for channel in as_channels([replace(c, stated=_rates_for(parent, rates, tables)) for c in columns])
     ]
+    if not found:
+        raise InputError("It holds no numeric array. Save tables and time series as plain arrays.")
     return [replace(found[0], number=1)] if len(found) == 1 else found
 
 

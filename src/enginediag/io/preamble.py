@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from enginediag.io.cells import NUMBER, STAMP, TEXT, Shape, kind, split
 from enginediag.io.clock import Stated
-from enginediag.io.labels import is_index, is_time, is_unit, split_unit, stated_rates
+from enginediag.io.labels import is_index, is_time, is_unit, seconds_in, split_unit, stated_rates
 
 _UNITS_LABEL = re.compile(r"(?:y[_ ]?|vertical )?units?(?:[_ ]label)?:?|einheit(?:en)?:?|单位", re.I)
 _TIME_UNIT_LABEL = re.compile(r"(?:x[_ ]?|horizontal |time )(?:units?(?:[_ ]label)?|dimension):?", re.I)
@@ -29,7 +29,7 @@ def read_heading(lines: Sequence[str], shape: Shape, columns: Sequence[int]) -> 
     unit_rows = [
         i for i, (_, cells) in enumerate(rows) if _holds_units(cells, columns, has_names=len(rows) > 1)
     ]
-    names_row = _names_row([cells for _, cells in rows], unit_rows, shape, columns)
+    names_row = _names_row([cells for _, cells in rows], unit_rows, columns)
     line, header = rows[names_row] if names_row is not None else ("", [])
     unit_row = next((rows[i][1] for i in unit_rows if i != names_row), [])
     time_unit = _time_unit([cells for _, cells in everything])
@@ -62,16 +62,14 @@ def rates_for(column: int, lines: Sequence[str], delimiter: str, is_aligned: boo
         else:
             found += stated_rates("\t".join(cells))
     for labels, values in pairwise(rows):
-        if len(labels) > 1 and not any(kind(cell) == NUMBER for cell in labels):
+        if not any(kind(cell) == NUMBER for cell in labels):
             pairs = (pair for pair in zip(labels, values, strict=False) if not re.search("[0-9]", pair[0]))
             found += [rate for label, value in pairs for rate in stated_rates(f"{label}\t{value}")]
     return tuple(found)
 
 
 def _cells(line: str, shape: Shape, count: int) -> list[str]:
-    text = re.sub(
-        r"^(?:#|%|//) ?(?=\s*[^\s,;|])" if shape.delimiter == " " else r"^(?:#|%|//) *(?=[^\s,;|])", "", line
-    )
+    text = re.sub(r"^(?:#|%|//) *(?=[^\s,;|])", "", line)
     if shape.delimiter != " ":
         return split(text, shape.delimiter)
     words = re.findall(r"\S+(?: ?[\[(][^\])]*[\])])?", text)
@@ -94,16 +92,15 @@ def _is_axis_name(cell: str) -> bool:
 
 def _holds_units(cells: Sequence[str], columns: Sequence[int], has_names: bool) -> bool:
     filled = [cells[i] for i in columns if cells[i] and cells[i] != "-"]
-    units = [cell for cell in filled if is_unit(cell) or re.fullmatch(r"\[.*\]|\(.*\)", cell)]
-    return bool(_UNITS_LABEL.fullmatch(cells[0])) or (
-        has_names and bool(units) and 2 * len(units) >= len(filled)
+    units = [cell for cell in filled if is_unit(cell) or re.fullmatch(r"\[(?!\d+\]).*\]|\(.*\)", cell)]
+    are_units = 2 * len(units) > len(filled) or (
+        bool(units) and seconds_in(filled[0].strip("[]()")) is not None
     )
+    return bool(_UNITS_LABEL.fullmatch(cells[0])) or (has_names and are_units)
 
 
-def _names_row(
-    rows: list[list[str]], unit_rows: list[int], shape: Shape, columns: Sequence[int]
-) -> int | None:
-    """The nearest row that starts with a name for time, else the one above the units, else the nearest."""
+def _names_row(rows: list[list[str]], unit_rows: list[int], columns: Sequence[int]) -> int | None:
+    """The nearest row with a name for time, else the one above the units, else the nearest."""
     usable = [
         i
         for i, cells in enumerate(rows)
@@ -114,7 +111,7 @@ def _names_row(
         names = [rows[i][column] for column in columns]
         are_distinct = len(set(names)) == len(names) and all(names[1:])
         return (
-            _is_axis_name(rows[i][0]) or _is_axis_name(rows[i][shape.anchor]),
+            any(map(_is_axis_name, rows[i])),
             i + 1 in unit_rows,
             are_distinct,
             i,

@@ -91,10 +91,15 @@ def list_channels(path: Path, encoding: str | None = None) -> list[Channel]:
         raise InputError("It is a folder or a device. Give the path of one recording.")
     if size == 0:
         raise InputError("The file is empty. Copy or export it again.")
-    if path.suffix.lower() not in READERS:
-        raise InputError(f"The format '{path.suffix}' is unknown. Export it as one of: {' '.join(READERS)}.")
     path.open("rb").close()  # some libraries report a denied permission as damage
-    return import_module(f"enginediag.io.{READERS[path.suffix.lower()]}").channels(path, encoding)
+    reader = READERS.get(path.suffix.lower())
+    try:
+        # Recorders give their text files all manner of suffixes, or none.
+        return import_module(f"enginediag.io.{reader or 'text'}").channels(path, encoding)
+    except InputError as error:
+        if reader:
+            raise
+        raise InputError(f"Its format is unknown. Export it as one of: {' '.join(READERS)}.") from error
 
 
 def load(channel: Channel, scale: float | None) -> tuple[NDArray[np.float64], Clock, str]:

@@ -68,6 +68,7 @@ class Rows:
             return False
         wanted = {*self.values, shape.anchor}
         types = {str(i): pa.string() if i in shape.stamps else pa.float64() for i in wanted}
+        types |= {str(shape.anchor - 1): pa.binary(0)} if shape.has_margin else {}
         try:
             table = csv.read_csv(
                 pa.BufferReader(_single_spaced(block) if shape.delimiter == " " else block),
@@ -142,7 +143,8 @@ class Rows:
             if column == self.clock:
                 return np.nan  # matters only if the rate is to come from it
             raise LineError(
-                offset, f"'{cell[:40]}' is NaN or not a number. Repair it, or export the file again."
+                offset,
+                f"'{cell[:40]}' is NaN or not a plain number. Export it with no units or digit groups.",
             )
         mark = next((mark for mark in ".," if mark in cell), "")
         self.marks[column] = self.marks[column] or mark

@@ -51,14 +51,12 @@ def init_project(project: Path, source: Path | None) -> str:
         ) from error
     labels = sorted({label for _, label in files if label})
     lines = [f"Kept the existing {config}." if keeps_config else f"Wrote {config}."]
-    lines.append(
-        f"Wrote {manifest} with {len(files)} recordings and {len(labels)} labels{': ' if labels else ''}{_some(labels)}."
-    )
+    lines.append(f"Wrote {manifest} with {len(files)} recordings. Labels: {_some(labels) or 'none'}.")
     if not files:
         lines.append("Add a row for each recording, with its path and its label.")
     elif unlabelled := sum(not label for _, label in files):
         lines.append(
-            f"{unlabelled} of them lie in no subfolder and have no label: they are diagnosed, never trained on."
+            f"{unlabelled} lie in no subfolder and have no label: they are diagnosed, never trained on."
         )
     lines += _advice({str(row["path"]): file for row, (file, _) in zip(rows, files, strict=True)})
     return "\n".join([*lines, f"Then run: enginediag run {project}"])
@@ -83,9 +81,7 @@ def _recordings(source: Path, project: Path) -> list[tuple[Path, str]]:
         raise InputError(f"{source}: It holds no recordings. These formats are read: {' '.join(READERS)}.")
     for file, _ in files:
         if any("\ud800" <= character <= "\udfff" for character in str(file)):
-            raise InputError(
-                f"{ascii(str(file))}: Its name is not UTF-8. Rename it, for example with convmv."
-            )
+            raise InputError(f"{str(file)!a}: Its name is not UTF-8. Rename it, for example with convmv.")
     return files
 
 

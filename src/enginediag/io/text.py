@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enginediag.errors import InputError
-from enginediag.io.cells import NUMBER, Shape, find_shape, holds_data, kind, split
+from enginediag.io.cells import NUMBER, NoTableError, Shape, find_shape, holds_data, kind, split
 from enginediag.io.channel import MAX_CHANNELS, Channel, truncated
 from enginediag.io.clock import Clock
 from enginediag.io.decoding import detect_encoding
@@ -47,17 +47,17 @@ def channels(path: Path, encoding: str | None) -> list[Channel]:
     return table_channels(lambda: _blocks(_as_utf8(path, encoding)), "utf-8")
 
 
-def channels_of_text(text: str, shape: Shape | None = None) -> list[Channel]:
+def channels_of_text(text: str) -> list[Channel]:
     data = text.encode()
-    return table_channels(lambda: _blocks(io.BytesIO(data)), "utf-8", shape)
+    return table_channels(lambda: _blocks(io.BytesIO(data)), "utf-8")
 
 
-def table_channels(blocks: Blocks, encoding: str, shape: Shape | None = None) -> list[Channel]:
+def table_channels(blocks: Blocks, encoding: str) -> list[Channel]:
     head = next(blocks(), b"")
     lines = _lines(head, encoding)
     if "\0" in "".join(lines[:20]):
-        raise InputError("It holds binary data. Export it as text, or correct `encoding`.")
-    shape = shape or find_shape(lines)
+        raise NoTableError
+    shape = find_shape(lines)
     if _lies_on_its_side(lines, shape):
         return channels_of_text(_upright(_lines(b"".join(blocks()), encoding), shape))
     layout = find_layout(lines, shape)
@@ -69,7 +69,7 @@ def table_channels(blocks: Blocks, encoding: str, shape: Shape | None = None) ->
             partial(_load, blocks, encoding, layout, start, i),
             heading.units[i],
             i + 1,
-            (heading.written[i],),
+            (heading.written[i], re.sub(r"\s*\(.*\)$", "", heading.names[i])),
             is_axis=i in layout.axes,
         )
         for i in sorted(heading.names)

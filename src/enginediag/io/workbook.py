@@ -49,4 +49,6 @@ def _refuse(message: str) -> NoReturn:
 
 
 def _text(cell: object) -> str:
-    return " ".join(cell.replace('"', "'").split()) if isinstance(cell, str) else str(cell)
+    if isinstance(cell, str):
+        return " ".join(cell.replace('"', "'").split())
+    return str(cell).removesuffix(".0")

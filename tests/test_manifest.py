@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+import soundfile
+import yaml
+
+from enginediag.errors import InputError
+from enginediag.io.inspect import describe
+from enginediag.io.manifest import read_manifest
+from enginediag.io.scaffold import init_project
+from enginediag.io.tables import read_csv, write_csv
+
+
+@pytest.fixture
+def parse(tmp_path):
+    def parse(content, encoding="utf-8"):
+        (tmp_path / "recordings.csv").write_bytes(content.encode(encoding))
+        return read_manifest(tmp_path / "recordings.csv")
+
+    return parse
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_manifest_survives_excel(parse, tmp_path, encoding):
+    content = (
+        "sep=;\r\nBench takes, May;;\r\n\r\n Path ;LABEL;Sample Rate;scale;Oil Temp;\r\n"
+        "takes\\c.wav; NA ;20000;0,5;80;\r\n;;;\r\nb.wav;01\r\n\r\na.wav;Zündung;;;;\r\nd.wav;\r\n"
+    )
+    entries = parse(content, encoding)
+    assert [(e.name, e.label) for e in entries] == [
+        ("a.wav", "Zündung"),
+        ("b.wav", "01"),
+        ("d.wav", ""),
+        ("takes/c.wav", "NA"),
+    ]
+    last = entries[-1]
+    assert (last.path, last.sample_rate, last.scale) == (tmp_path / "takes" / "c.wav", 20000, 0.5)
+    assert last.columns["oil temp"] == "80"
+
+
+def test_names_are_unique_and_ignore_row_order(parse):
+    rows = ["a.wav,x,1,,5", "a.wav,y,1,5,", "a.wav,x,2,,", "b.wav,x,1,0,5"]
+    for ordered in (rows, rows[::-1]):
+        entries = parse("\n".join(["path,label,channel,start_s,end_s", *ordered]))
+        assert [e.name for e in entries] == ["a.wav [1, 0-5 s]", "a.wav [1, 5-end]", "a.wav [2]", "b.wav"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no column 'path'"),
+        ("path,label\n", "no recordings"),
+        ("path,lable\na,x", "Did you mean 'label'"),
+        ("path,label,sampling rate\na,x,1", "Did you mean 'sample_rate'"),
+        ("path,label,Label\na,x,y", "appears 2 times"),
+        ("path,label\na,Lean mix\nb,leanmix", "Row 3.*case or spacing"),
+        ("path,label,group\na,x,M1\nb,x,m1", "Row 3: The group"),
+        ("path,label,sample_rate\na,x,20 kHz", "Row 2.*not a number"),
+        ("path;label;sample_rate\na;x;20.000", "could be 20 or 20000"),
+        ("path,label,sample_rate\na,x,-1", "sample_rate is -1"),
+        ("path,label,start_s,end_s\na,x,5,5", "Row 2.*below end_s"),
+        ("path,label\n,x", "no usable path"),
+        ("path,label\na,lean, cold", "more cells"),
+        ('path,label\na.wav,"x\nb.wav,y\n', "unpaired quote"),
+        ("path,label\na,x\nsub/../a,y", "Row 3.*same data.*row 2"),
+        ("path,label,channel,start_s,end_s\na,x,1,0,6\na,x,,5,9", "same data"),
+    ],
+)
+def test_refusals(parse, content, cause):
+    with pytest.raises(InputError, match=f"recordings.csv: .*{cause}"):
+        parse(content)
+
+
+def test_a_link_is_the_same_file(parse, tmp_path):
+    (tmp_path / "b.wav").symlink_to("a.wav")
+    with pytest.raises(InputError, match="same data"):
+        parse("path,label\na.wav,x\nb.wav,y")
+
+
+def test_tables_defuse_formulas_and_read_back(tmp_path):
+    cells = ["=1+1", "-5", "@a", "'=b", "'tis", "-x", 'a,"b"\n']
+    write_csv(tmp_path / "t.csv", [{"=h": cell, "n": None if i else -1.5} for i, cell in enumerate(cells)])
+    assert (tmp_path / "t.csv").read_text().splitlines()[:4] == ["'=h,n", "'=1+1,-1.5", "-5,", "'@a,"]
+    assert [row["=h"] for row in read_csv(tmp_path / "t.csv")] == cells
+
+
+def test_init_lists_a_folder_and_never_overwrites(tmp_path):
+    takes, project = tmp_path / "takes", tmp_path / "project"
+    for name, rate, width in [("=1+1/a.wav", 8000, 1), ("ok/deep/b.wav", 16000, 2), (".old/c.wav", 8000, 1)]:
+        (takes / name).parent.mkdir(parents=True)
+        soundfile.write(takes / name, np.zeros((10, width)), rate)
+    (takes / "README.txt").write_text("Notes")
+    (takes / "new.csv").write_text("1.5\n2.5\n")
+    message = init_project(project, takes)
+    entries = read_manifest(project / "recordings.csv")
+    assert [(e.path.name, e.label) for e in entries] == [("a.wav", "=1+1"), ("new.csv", ""), ("b.wav", "ok")]
+    assert all(entry.path.exists() for entry in entries)
+    assert ",'=1+1," in (project / "recordings.csv").read_text()
+    assert yaml.safe_load((project / "config.yaml").read_text()) == {"recordings": "recordings.csv"}
+    for advice in ("them): ../takes/ok/deep/b.wav.", "Hz: ../takes/new.csv.", "mixed (8000, 16000 Hz)"):
+        assert advice in message
+    with pytest.raises(InputError, match="never overwritten"):
+        init_project(project, None)
+    (project / "recordings.csv").unlink()
+    (project / "config.yaml").write_text("mine")
+    init_project(project, None)
+    assert (project / "config.yaml").read_text() == "mine"
+
+
+def test_inspect_says_what_the_manifest_must_give(tmp_path):
+    (tmp_path / "a.csv").write_text("Mic [Pa],Spare\n" + "1.5,0\n-1.5,0\n" * 50)
+    text = describe(tmp_path / "a.csv")
+    assert text.splitlines()[3].split()[:8] == ["Mic", "1", "Pa", "?", "100", "?", "1.5", "1.5"]
+    assert all(advice in text for advice in ("`channel`", "`sample_rate`", "'Spare' is dead"))
+    assert "Give" not in describe(tmp_path / "a.csv", "Mic", 1000)

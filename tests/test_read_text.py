@@ -1,0 +1,259 @@
+import csv
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from enginediag.errors import InputError
+from enginediag.io import text
+from enginediag.io.read import read
+
+VALUES = np.random.default_rng(0).normal(size=100).round(4)
+
+
+def rows(template, rate=1000, values=VALUES):
+    return "".join(
+        template.format(i=i, t=i / rate, ms=1000 * i / rate, v=v) + "\n" for i, v in enumerate(values)
+    )
+
+
+def comma(lines):
+    return lines.replace(".", ",")
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(content, encoding="utf-8", name="take.txt"):
+        (tmp_path / name).write_bytes(content.encode(encoding))
+        return tmp_path / name
+
+    return save
+
+
+LVM = "LabVIEW Measurement\t\nSeparator\tTab\nTime\t10:45:47.03\n***End_of_Header***\t\n\t\n"
+SEGMENT = (
+    "Channels\t2\t\t\nSamples\t50\t50\t\nY_Unit_Label\tN\tg\t\nX_Dimension\tTime\tTime\t\n"
+    "Delta_X\t0.002000\t0.001000\t\n***End_of_Header***\t\t\t\nX_Value\tF\tMic\tComment\n"
+)
+TIMED = rows("{t}\t7.5\t{v}").splitlines(keepends=True)
+LAYOUTS = {
+    "plain": ("Time [s],Mic [Pa]\n" + rows("{t},{v}"), None, "Pa"),
+    "milliseconds": ("time_ms;Mic (V);\n" + comma(rows("{ms};{v};")), "Mic (V)", "V"),
+    "unit row": ("Time,Mic\n(ms),(mV)\n\n" + rows("{ms},{v}"), "mic", "mV"),
+    "time last": ("Mic\tTime [s]\n" + rows("{v}\t{t}"), None, ""),
+    "aligned": ("#  Time [s]  Mic [Pa]\n" + rows("{t:11.4f} {v:12.4f}  "), "Mic", "Pa"),
+    "quoted": ('"Time [s]","Mic"\n' + comma(rows('"{t}"|"{v}"')).replace("|", ","), 2, ""),
+    "index and rate": ("Sample rate: 1 kHz\nSample,Mic\n" + rows("{i},{v}"), None, ""),
+    "unit from rate": ("fs = 1000\ntime,Mic\n" + rows("{ms},{v}"), None, ""),
+    "rate below label": ("Name;Sample rate [Hz]\nTake;1000\n\nMic;Other\n" + rows("{v};0.5"), "Mic", ""),
+    "numeric setting": ("Sample rate:\n1000\ndata:\n" + rows("{v}"), None, ""),
+    "decimal comma alone": ("Abtastrate: 1000 Hz\nMic\n" + comma(rows("{v}")), None, ""),
+    "stamps over midnight": (
+        "When,Mic\n"
+        + "".join(f"{np.datetime64('2024-02-28T23:59:59.950') + i},{v}\n" for i, v in enumerate(VALUES)),
+        None,
+        "",
+    ),
+    "words in a column": ("State,Time [s],Mic\n" + rows("idle,{t},{v}"), None, ""),
+    "footer": ("Time [s],Mic\n" + rows("{t},{v}") + ",\n\nTotal,3.5\nEnd\n", None, ""),
+    "short channel": ("t [s],Mic,Long\n" + rows("{t},{v},1.5") + "0.1,,2.5\n0.101,,2.5\n", "Mic", ""),
+    "channels in rows": (
+        "Sample rate,1000\nMic," + ",".join(map(str, VALUES)) + "\nB" + ",1.5" * 100,
+        "Mic",
+        "",
+    ),
+    "lvm": (LVM + SEGMENT + rows("\t7.5\t{v}"), "Mic", "g"),
+    "lvm comments": (LVM + SEGMENT + TIMED[0].replace("\n", "\tstart 1\n") + "".join(TIMED[1:]), 3, "g"),
+    "lvm segments": (LVM + SEGMENT + "".join(TIMED[:50]) + "\n" + SEGMENT + "".join(TIMED[50:]), "Mic", "g"),
+    "two time columns": ("t [s]\tSlow\tt [s]\tMic\n" + rows("{i}\t1.5\t{t}\t{v}"), "Mic", ""),
+    "catman": (
+        "HBM\n\nZeit 1 CH=1\tMic\ns\tµm/m\ndt =1 ms\tdt =1 ms\nCH 0\tCH 1\n0  Zero\t0 V Zero\n\n"
+        + rows("{t}\t{v}"),
+        None,
+        "µm/m",
+    ),
+    "scope": ("Horizontal Units,S\nRecord Length,100\nTIME,CH1\n" + rows("{t:e},{v}"), None, ""),
+    "waveform export": (
+        "waveform\t[0]\t[1]\ndelta t\t0.001\t0.001\n\ntime\tY[0]\tY[1]\n"
+        + rows("01/02/2024 10:00:0{t:.6f}\t1.5\t{v}"),
+        "Y[1]",
+        "",
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("cp1252", "\r\n"), ("utf-16", "\r")])
+def test_layouts(save, layout, encoding, newline):
+    content, channel, unit = LAYOUTS[layout]
+    recording = read(save(content.replace("\n", newline), encoding), channel)
+    assert recording.samples.tolist() == VALUES.tolist()
+    assert (recording.sample_rate, recording.unit) == (1000, unit)
+
+
+@pytest.mark.parametrize("encoding", [None, "gbk", "latin-1"])
+def test_a_chinese_rate_is_read_even_in_the_wrong_encoding(save, encoding):
+    path = save("采样频率\N{FULLWIDTH COLON}5120Hz\n振动\n" + rows("{v}"), "gbk")
+    assert read(path, encoding=encoding).sample_rate == 5120
+
+
+def test_encoding_overrides_detection(save):
+    path = save("t [s]\tШум\n" + rows("{t}\t{v}"), "cp1251")
+    assert read(path, "Шум", encoding="cp1251").channel == "Шум"
+    with pytest.raises(InputError, match="encoding 'klingon' is unknown"):
+        read(path, encoding="klingon")
+
+
+@pytest.mark.parametrize(("rate", "digits"), [(5120, ".5f"), (20000, ".4f"), (8000, ".4f"), (44100, ".6g")])
+def test_the_rate_is_fitted_to_rounded_times(save, rate, digits):
+    path = save("t [s],a\n" + rows(f"{{t:{digits}}},{{v}}", rate, np.resize(VALUES, 80_000)))
+    assert read(path).sample_rate == rate
+
+
+def without(content, *numbers):
+    return "".join(line for i, line in enumerate(content.splitlines(keepends=True), 1) if i not in numbers)
+
+
+PLAIN = LAYOUTS["plain"][0]
+UNSETTLED_RATES = {
+    "no sample rate and has no time": rows("{v}"),
+    "unit of its time column is unknown": "time,a\n" + rows("{t},{v}"),
+    "only counts the rows": "time [s],a\n" + rows("{i},{v}"),
+    "states no sample rate": "Delta_X\t1.000000\nX_Value\ta\n" + rows("\t{v}"),
+    "contradicts": "Sample rate: 2000 Hz\n" + PLAIN,
+    "two sample rates": "Sample rate: 2000 Hz\ndt = 1 ms\n" + rows("{v}"),
+    "has a gap after sample 49": without(PLAIN, 51),
+    "runs backwards": PLAIN + rows("{t},{v}"),
+    "rate changes": PLAIN + "".join(f"{0.1 + i * 0.0012:.4f},1.5\n" for i in range(100)),
+    "segments": LVM + 2 * (SEGMENT.replace("\tF\t", "\t\t") + rows("\t\t{v}")),
+}
+
+
+@pytest.mark.parametrize("cause", UNSETTLED_RATES)
+def test_an_unsettled_rate_is_refused_until_given(save, cause):
+    path = save(UNSETTLED_RATES[cause])
+    with pytest.raises(InputError, match=rf"take.txt.*{cause}.*sample_rate"):
+        read(path)
+    assert read(path, sample_rate=123).sample_rate == 123
+
+
+@pytest.mark.parametrize(
+    ("content", "channel", "cause"),
+    [
+        (PLAIN, 1, "time or a row count"),
+        (PLAIN, "Mike", "no channel 'Mike'.*'Mic'"),
+        ("a,b\n" + rows("{v},{v}"), None, "2 channels.*'a'.*'b'"),
+        ("a,a\n" + rows("{v},{v}"), "a", "ambiguous"),
+        ("time,1,2\n" + rows("{t},{v},{v}"), 2, "ambiguous"),
+        ("a,b\n" + rows("{v},({v:.2f})").replace("-", ""), None, "2 channels"),
+        (PLAIN.replace("0.05,", "0.05,x"), None, "Line 52"),
+        (PLAIN.replace("0.05,", "0.05,1.5,"), None, "Line 52.*3 cells"),
+        (PLAIN.replace("0.05,", "0.05,\n0.05,"), None, "Line 52.*empty"),
+        (PLAIN.replace("0.002,", "paused\n0.002,"), None, "Line 4.*interrupts"),
+        (PLAIN + "0.1,NaN\n", None, "Sample 101.*NaN"),
+        (PLAIN + "0.1", None, "truncated"),
+        (rows("{v:.5e}")[:-2], None, "truncated"),
+        ("about " + rows("{v:.4f}"), None, "first row"),
+        ("12,5\n13,25\n11,75\n", 1, "two columns or one"),
+        ("a\tb\n" + "1,234\t5.5\n999\t5.5\n" * 9, "a", "decimals or thousands"),
+        ("t,a\n" + comma(rows("{t:.3f},{v:.4f}")), 2, "both separator and decimal"),
+        ("Frequency [Hz],Level\n" + rows("{i},{v}"), None, "spectrum"),
+        ("Notes\nGain,3\n", None, "no table"),
+    ],
+)
+def test_refusals(save, content, channel, cause):
+    with pytest.raises(InputError, match=cause):
+        read(save(content), channel, 1000)
+
+
+@pytest.mark.parametrize("header", ["0,1,2\n", ",0,1\n"])
+def test_a_header_that_numbers_the_columns_is_no_sample(save, header):
+    content = header + rows("{i},1.5,{v}" if header[0] == "," else "2.5,1.5,{v}")
+    assert read(save(content), "column 3", 1000).samples.tolist() == VALUES.tolist()
+
+
+def test_text_under_any_suffix(save):
+    assert read(save(PLAIN, name="2004.02.12.10.32.39")).sample_rate == 1000
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_blocks_join_and_faults_keep_their_line(save, monkeypatch, newline):
+    monkeypatch.setattr(text, "HEAD_BYTES", 3001)
+    monkeypatch.setattr(text, "BLOCK_BYTES", 20_011)
+    values = np.r_[np.zeros(2000), np.resize(VALUES, 9000)]
+    content = "t [ms];a\n" + comma(rows("{i};{v:g}", values=values))
+    assert np.array_equal(read(save(content.replace("\n", newline))).samples, values)
+    with pytest.raises(InputError, match="Line 9002:"):
+        read(save(content.replace("\n9000;", "\n9000;x").replace("\n", newline)))
+
+
+@st.composite
+def exports(draw):
+    """A table as some recorder might write it: the lines above, the rows, the separator and the numbers."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    delimiter = draw(st.sampled_from(["\t", ",", ";", " ", ", ", "   "]))
+    mark = "." if "," in delimiter else draw(st.sampled_from(".,"))
+    digits = draw(st.sampled_from([".0f", ".3f", ".6f", ".5e", "g"]))
+    size = draw(st.integers(20, 300)), draw(st.integers(1, 4))
+    numbers = rng.normal(draw(st.sampled_from([0, 50])), draw(st.sampled_from([2, 900])), size)
+    cells = [[format(number, digits) for number in row] for row in numbers]
+    table = np.array(cells, dtype=float)
+    header = [f"ch{i}" for i in range(size[1])]
+    if draw(st.booleans()):
+        header, cells = ["t[s]", *header], [[f"{i / 5120:.5f}", *row] for i, row in enumerate(cells)]
+    notes = ["Recorder 3.1", "", "2024-03-01 10:00:00", f"Gain{delimiter}10", "Take: 4, bench 2", "-----"]
+    above = draw(st.lists(st.sampled_from(notes), max_size=5))
+    above += [delimiter.join(header)] if draw(st.booleans()) else []
+    end = draw(st.sampled_from(["", delimiter]))
+    return above, [[cell.replace(".", mark) for cell in row] for row in cells], delimiter, end, table
+
+
+def read_last_column(folder, above, cells, delimiter, end, width):
+    path = folder / "drawn.txt"
+    path.write_text("\n".join([*above, *(delimiter.join(row) + end for row in cells), ""]))
+    return read(path, width, 5120).samples
+
+
+@settings(max_examples=200)
+@given(exports())
+def test_the_table_read_is_the_table_written(tmp_path_factory, export):
+    above, cells, delimiter, end, table = export
+    try:
+        samples = read_last_column(
+            tmp_path_factory.getbasetemp(), above, cells, delimiter, end, len(cells[0])
+        )
+    except InputError as error:
+        assert "could be two columns" in str(error) or "decimals or thousands" in str(error)
+    else:
+        assert np.array_equal(samples, table[:, -1])
+
+
+@settings(max_examples=200)
+@given(
+    exports(), st.floats(0, 1), st.integers(0, 4), st.sampled_from(["", "NaN", "#VALUE!", "1.2.3x", "12.5 7"])
+)
+def test_a_damaged_table_is_refused_or_read_right(tmp_path_factory, export, where, column, damage):
+    above, cells, delimiter, end, table = export
+    width = len(cells[0])
+    # In a single column, an empty cell cannot be told from an empty line.
+    cells[round(where * (len(cells) - 1))][column % width] = damage or ("" if width > 1 else "?")
+    try:
+        samples = read_last_column(tmp_path_factory.getbasetemp(), above, cells, delimiter, end, width)
+    except InputError:
+        return
+    assert np.array_equal(samples, table[:, -1])
+
+
+def test_real_exports(shared):
+    with (shared / "daq" / "expected.csv").open(encoding="utf-8") as file:
+        expectations = list(csv.DictReader(file))
+    assert expectations
+    for row in expectations:
+        got = read(
+            shared / "daq" / row["file"], row["channel"] or None, float(row["given_rate"] or 0) or None
+        )
+        assert got.sample_rate == pytest.approx(float(row["sample_rate"]), rel=1e-4), row["file"]
+        measured = len(got.samples), got.samples[0], got.samples[-1], np.sqrt(np.mean(got.samples**2))
+        expected = [float(row[key]) for key in ("n_samples", "first", "last", "rms")]
+        assert measured == pytest.approx(expected, rel=1e-7), row["file"]
