@@ -1,5 +1,6 @@
 """EMD, EEMD, CEEMD and LMD against EMD-signal, the emd package and PyLMD, on a simulated engine sound."""
 
+import warnings
 from collections.abc import Iterator
 from functools import partial
 
@@ -49,6 +50,7 @@ def lmd_case(x: np.ndarray, with_defaults: bool) -> Case:
 
 
 def cases(quick: bool) -> Iterator[Case]:
+    warnings.filterwarnings("ignore", module="emd.sift")
     trials_by_length = {10_000: 4} if quick else {1009: 20, 10_000: 100, 100_003: 4}
     for n, trials in trials_by_length.items():
         x = simulated_sound(n)

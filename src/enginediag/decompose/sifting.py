@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types, uint64
+from numba import extending, int64, types, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from enginediag.jit import kernel
@@ -24,6 +23,8 @@ _WORD = 64  # samples compared at once
 _LANES = 4  # samples evaluated at once
 _RUN = 64  # knots eliminated before the minors restart from 1, short of overflow at any allowed length
 _FUSED = {"contract"}
+
+intrinsic: Any = extending.intrinsic  # callers omit the first argument, which its type hints overlook
 
 
 def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
@@ -89,7 +90,7 @@ def find_extrema(x: Floats, times: Floats, values: Floats) -> int:
         turns = rises ^ (rises << uint64(1) | rose)
         rose = rises >> uint64(_WORD - 1)
         while turns:
-            at = done + np.int64(trailing_zeros(turns))
+            at = done + int64(trailing_zeros(turns))
             times[count], values[count] = at, x[uint64(at)]
             count += uint64(1)
             turns &= turns - uint64(1)
@@ -97,12 +98,12 @@ def find_extrema(x: Floats, times: Floats, values: Floats) -> int:
     direction = 0 if done == 0 else 1 if rose else -1
     plateau = done
     for i in range(done, x.size - 1):
-        step = np.int64(x[i + 1] > x[i]) - np.int64(x[i + 1] < x[i])
+        step = int64(x[i + 1] > x[i]) - int64(x[i + 1] < x[i])
         if step:
             times[count], values[count] = np.rint(0.5 * (plateau + i)), x[i]
             count += uint64(step == -direction)
             direction, plateau = step, i + 1
-    return np.int64(count)  # type: ignore[return-value]
+    return int64(count)
 
 
 @kernel()
@@ -205,7 +206,7 @@ def _subtract_pieces(source: Floats, target: Floats, n: int, knots: Floats, m: i
     for piece in range(first - 1, last):
         j = uint64(piece)
         cubic = knots[1, j], knots[2, j], knots[3, j], knots[4, j]
-        end = n if piece == last - 1 else np.int64(t[j + uint64(2)])
+        end = n if piece == last - 1 else int64(t[j + uint64(2)])
         while True:
             for i in range(vectors):
                 _subtract_cubic(source, target, start + i * _LANES, offset + i * _LANES, cubic)
