@@ -90,7 +90,7 @@ def find_extrema(x: Floats, times: Floats, values: Floats) -> int:
         turns = rises ^ (rises << uint64(1) | rose)
         rose = rises >> uint64(_WORD - 1)
         while turns:
-            at = done + int64(trailing_zeros(turns))
+            at = done + int64(trailing_zeros(turns))  # type: ignore[call-arg, operator]
             times[count], values[count] = at, x[uint64(at)]
             count += uint64(1)
             turns &= turns - uint64(1)
@@ -103,7 +103,7 @@ def find_extrema(x: Floats, times: Floats, values: Floats) -> int:
             times[count], values[count] = np.rint(0.5 * (plateau + i)), x[i]
             count += uint64(step == -direction)
             direction, plateau = step, i + 1
-    return int64(count)
+    return int64(count)  # type: ignore[return-value]
 
 
 @kernel()
