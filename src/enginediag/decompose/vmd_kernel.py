@@ -18,8 +18,8 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 NODES = 16
-ACCURACY = 1e-5  # the interpolation error allowed in one panel, relative to the whole mode
-ACCURACY_WITH_TAU = 1e-10  # the multiplier sums errors that the iteration would otherwise forget
+ACCURACY = 3e-5  # the interpolation error allowed in one panel, relative to the whole mode
+ACCURACY_WITH_TAU = 1e-11  # the multiplier sums errors that the iteration would otherwise forget
 FIRST_PANEL_WIDTH = 3.0  # in half-widths of a mode's filter
 CHECK_EVERY = 24  # iterations
 CHUNK = 512  # bins, few enough to stay in the first-level cache
