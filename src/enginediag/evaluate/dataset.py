@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from enginediag.features.take import Outline
 from enginediag.io.manifest import Entry
 
 Indices = NDArray[np.int64]
+_real = cache(Path.resolve)
 
 
 def number(values: Sequence[Any]) -> Indices:
@@ -31,7 +34,7 @@ def take_numbers(entries: Sequence[Entry]) -> Indices:
 
     first_rows: dict[Any, int] = {}
     for row, entry in enumerate(entries):
-        for tie in filter(None, (entry.path.resolve(), entry.columns.get("group"))):
+        for tie in filter(None, (_real(entry.path), entry.columns.get("group"))):
             low, high = sorted((root(row), root(first_rows.setdefault(tie, row))))
             parents[high] = low
     return number([root(row) for row in range(len(entries))])

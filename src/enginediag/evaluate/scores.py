@@ -37,7 +37,9 @@ def score(
     confusion = np.zeros((len(data.states),) * 2, int)
     np.add.at(confusion, (truth, predicted), 1)
     counts = confusion.sum(axis=1)
-    recalls = {data.states[state]: confusion[state, state] / counts[state] for state in np.flatnonzero(counts)}
+    recalls = {
+        data.states[state]: confusion[state, state] / counts[state] for state in np.flatnonzero(counts)
+    }
     first, verdicts = group_means(probabilities, recording if blocks is None else blocks[windows])
     verdict_right = verdicts.argmax(axis=1) == truth[first]
     takes = data.take[recording] if blocks is None else blocks[windows]

@@ -71,7 +71,9 @@ def held_together(
 def _deal_windows(data: Dataset, used: NDArray[np.bool_], settings: EvaluationSettings, seed: int) -> Indices:
     fold = np.full(len(used), -1)
     for state in range(len(data.states)):
-        windows = np.random.default_rng([seed, state]).permutation(np.flatnonzero(used & (data.window_state == state)))
+        windows = np.random.default_rng([seed, state]).permutation(
+            np.flatnonzero(used & (data.window_state == state))
+        )
         if settings.holdout:
             fold[windows[: max(1, round(settings.holdout * len(windows)))]] = 0
         else:
@@ -84,7 +86,9 @@ def _deal_units(data: Dataset, units: Indices, settings: EvaluationSettings, see
     windows, so features with different windows hold out the same takes."""
     unit_of = np.zeros(len(data.recordings), np.int64)
     unit_of[data.recording] = units
-    has_state, has_condition = (np.zeros((units.max() + 1, v.max() + 1), int) for v in (data.state, data.condition))
+    has_state, has_condition = (
+        np.zeros((units.max() + 1, v.max() + 1), int) for v in (data.state, data.condition)
+    )
     has_state[unit_of, data.state] = has_condition[unit_of, data.condition] = 1
     per_state = has_state.sum(axis=0)
     # A unit stays in training when each of its states occurs nowhere else.
@@ -101,13 +105,17 @@ def _deal_units(data: Dataset, units: Indices, settings: EvaluationSettings, see
     count = min(settings.folds, per_state.max())
     states, conditions = (np.zeros((count, has.shape[1]), int) for has in (has_state, has_condition))
     for unit in order[np.lexsort([key[order] for key in cells])]:
-        fold[unit] = np.lexsort((states.sum(axis=1), conditions @ has_condition[unit], states @ has_state[unit]))[0]
+        fold[unit] = np.lexsort(
+            (states.sum(axis=1), conditions @ has_condition[unit], states @ has_state[unit])
+        )[0]
         states[fold[unit]] += has_state[unit]
         conditions[fold[unit]] += has_condition[unit]
     return fold[units]
 
 
-def make_folds(data: Dataset, units: Indices, split: str, settings: EvaluationSettings, seed: int) -> list[Fold]:
+def make_folds(
+    data: Dataset, units: Indices, split: str, settings: EvaluationSettings, seed: int
+) -> list[Fold]:
     used = data.capped(settings.windows_per_state)
     if split == "window":
         assigned = _deal_windows(data, used, settings, seed)

@@ -34,7 +34,9 @@ def _classifiers(config: Config) -> list[Trial]:
 
 
 def _denoisers(config: Config) -> list[Trial]:
-    return [Trial(f"{name}/cnn-svm", config) for name in ("vmd-cwt", "emd-cwt", "eemd-cwt", "ceemd-cwt", "cwt")]
+    return [
+        Trial(f"{name}/cnn-svm", config) for name in ("vmd-cwt", "emd-cwt", "eemd-cwt", "ceemd-cwt", "cwt")
+    ]
 
 
 def _sample_size(config: Config) -> list[Trial]:

@@ -11,7 +11,7 @@ from enginediag.settings.bounds import Count, ModeCount, NonNegative, Positive, 
 @dataclass(frozen=True)
 class VmdSettings:
     alpha: Positive = 2000.0
-    tau: NonNegative = 0.0
+    tau: Annotated[float, Ge(0), Le(4)] = 0.0
     tol: NonNegative = 1e-7
     max_iter: Count = 500
 

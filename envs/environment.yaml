@@ -1,0 +1,9 @@
+name: enginediag
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - pip:
+      - --requirement requirements.txt

@@ -1,0 +1,60 @@
+"""Hands the library's plan to Snakemake."""
+
+import sys
+from pathlib import Path
+
+from enginediag.config import load_config
+from enginediag.errors import InputError
+from enginediag.workflow.graph import PendingError
+from enginediag.workflow.housekeeping import lock_project, record_use
+from enginediag.workflow.plan import Plan
+
+
+def plainly(function, *arguments):
+    """Bad input ends the run with its message alone. A plan that needs a checkpoint waits for it."""
+    try:
+        return function(*arguments)
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except PendingError as pending:
+        getattr(checkpoints, pending.job.rule).get(name=pending.job.name)
+        raise
+
+
+plan = plainly(lambda: Plan(load_config(Path(), config)))
+held_locks = []
+
+
+def every_result(wildcards):
+    return plainly(plan.targets)
+
+
+def planned(wildcards):
+    """Intermediates have the wildcard `name`, and results the wildcard `result`."""
+    if name := wildcards.get("name"):
+        return plainly(plan.intermediate, name)
+    return plan.graph.jobs[plainly(plan.result, f"results/{wildcards.result}")]
+
+
+def job_files(wildcards):
+    return planned(wildcards).files
+
+
+def job_key(wildcards):
+    """A result's name stays the same, so this param is what reruns it."""
+    return planned(wildcards).key
+
+
+def job_call(wildcards, output):
+    """Taking `output` keeps this param, which can be large, out of Snakemake's records."""
+    job = planned(wildcards)
+    return {"function": job.function, "output": job.output, "arguments": job.inputs | job.arguments}
+
+
+def growing(base, per_mb):
+    """A resource that grows with the megabytes of signal that the job covers, and with each retry."""
+    return lambda wildcards, attempt: round(attempt * (base + per_mb * planned(wildcards).size_mb))
+
+
+wildcard_constraints:
+    name="[A-Za-z0-9-]+",

@@ -1,0 +1,35 @@
+"""The one path from windows to a classifier's input, for training, evaluation and diagnosis."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from enginediag.features.catalog import FEATURES
+from enginediag.features.take import Batch, Columns
+from enginediag.lookup import load
+from enginediag.settings.project import as_attributes
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A feature with its settings and all that was learned for it. Every field is plain JSON."""
+
+    name: str
+    window_s: float
+    settings: dict[str, Any]
+    choice: dict[str, int] | None = None
+    selection: dict[str, Any] | None = None
+
+    def extract(self, batch: Batch) -> Columns:
+        feature = FEATURES[self.name]
+        return load(feature.extract.function)(
+            batch, as_attributes(self.settings), feature.method, self.choice
+        )
+
+    def finish(self, columns: Columns) -> NDArray[Any]:
+        step = FEATURES[self.name].finish
+        return load(step.function)(columns, self.selection) if step else columns["features"]
+
+    def __call__(self, batch: Batch) -> NDArray[Any]:
+        return self.finish(self.extract(batch))

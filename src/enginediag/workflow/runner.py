@@ -1,0 +1,38 @@
+"""Runs one job so that its output appears whole or not at all."""
+
+import logging
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from enginediag.errors import InputError
+from enginediag.lookup import load
+
+SCRATCH = Path("results/work/scratch")
+
+
+def run(job: dict[str, Any], log: str, threads: int) -> None:
+    """All that the job prints goes to `log`, which Snakemake shows if the job fails."""
+    os.environ["NUMBA_NUM_THREADS"] = str(threads)
+    with Path(log).open("w") as file:
+        os.dup2(file.fileno(), sys.stdout.fileno())
+        os.dup2(file.fileno(), sys.stderr.fileno())
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    output = Path(job["output"])
+    try:
+        SCRATCH.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=SCRATCH) as scratch:
+            draft = Path(scratch, output.name)
+            load(job["function"])(draft, **job["arguments"])
+            if output.is_dir():
+                shutil.rmtree(output)
+            shutil.move(draft, output)
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"Error: could not make {output}: {error}. Check disk space and permissions, then run again."
+        )
