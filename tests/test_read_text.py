@@ -1,4 +1,5 @@
 import csv
+import re
 
 import numpy as np
 import pytest
@@ -99,8 +100,8 @@ def test_a_chinese_rate_is_read_even_in_the_wrong_encoding(save, encoding):
 
 
 def test_encoding_overrides_detection(save):
-    path = save("t [s]\tШум\n" + rows("{t}\t{v}"), "cp1251")
-    assert read(path, "Шум", encoding="cp1251").channel == "Шум"
+    path = save("t [s]\tШип\n" + rows("{t}\t{v}"), "cp1251")
+    assert read(path, "Шип", encoding="cp1251").channel == "Шип"
     with pytest.raises(InputError, match="encoding 'klingon' is unknown"):
         read(path, encoding="klingon")
 
@@ -173,19 +174,34 @@ def test_a_header_that_numbers_the_columns_is_no_sample(save, header):
     assert read(save(content), "column 3", 1000).samples.tolist() == VALUES.tolist()
 
 
-def test_text_under_any_suffix(save):
-    assert read(save(PLAIN, name="2004.02.12.10.32.39")).sample_rate == 1000
+def test_a_slow_wave_is_not_taken_for_time(save):
+    slow = np.sin(np.arange(5000) / 500)
+    assert np.array_equal(read(save(rows("{v},1.5", values=slow)), 1, 1000).samples, slow)
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-def test_blocks_join_and_faults_keep_their_line(save, monkeypatch, newline):
+@pytest.mark.parametrize(
+    "line",
+    ["Sample rate 2: 500", "Sample rate: 20,000 Hz", "采样频率: 20千赫", "dt = 0.05", "Filter: 500 Hz"],
+)
+def test_an_unclear_statement_gives_no_rate(save, line):
+    with pytest.raises(InputError, match="no sample rate"):
+        read(save(f"{line}\na,b\n" + rows("{v},1.5")), "a")
+
+
+@pytest.mark.parametrize("name", ["2004.02.12.10.32.39", "take.xls"])
+def test_text_under_other_suffixes(save, name):
+    assert read(save(PLAIN, name=name)).sample_rate == 1000
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\n"), ("utf-16", "\r\n"), ("cp1252", "\r")])
+def test_blocks_join_and_faults_keep_their_line(save, monkeypatch, encoding, newline):
     monkeypatch.setattr(text, "HEAD_BYTES", 3001)
     monkeypatch.setattr(text, "BLOCK_BYTES", 20_011)
     values = np.r_[np.zeros(2000), np.resize(VALUES, 9000)]
-    content = "t [ms];a\n" + comma(rows("{i};{v:g}", values=values))
-    assert np.array_equal(read(save(content.replace("\n", newline))).samples, values)
+    content = "t [ms];a [µm]\n" + comma(rows("{i};{v:g}", values=values))
+    assert np.array_equal(read(save(content.replace("\n", newline), encoding)).samples, values)
     with pytest.raises(InputError, match="Line 9002:"):
-        read(save(content.replace("\n9000;", "\n9000;x").replace("\n", newline)))
+        read(save(content.replace("\n9000;", "\n9000;x").replace("\n", newline), encoding))
 
 
 @st.composite
@@ -224,7 +240,7 @@ def test_the_table_read_is_the_table_written(tmp_path_factory, export):
             tmp_path_factory.getbasetemp(), above, cells, delimiter, end, len(cells[0])
         )
     except InputError as error:
-        assert "could be two columns" in str(error) or "decimals or thousands" in str(error)
+        assert re.search("could be two columns|decimals? or thousands", str(error))
     else:
         assert np.array_equal(samples, table[:, -1])
 

@@ -63,12 +63,14 @@ def matrix_columns(name: str, label: str, matrix: Any) -> list[Column]:
     if width > MAX_CHANNELS:
         raise InputError(f"It holds an array of shape {matrix.shape}. Save one column for each channel.")
 
-    def fetch(column: int, stop: int | None = None) -> NDArray[np.float64]:
-        index = [slice(stop) if a == time_axis else column if a in axes else 0 for a in range(matrix.ndim)]
+    def fetch(column: int, rows: slice = slice(None)) -> NDArray[np.float64]:
+        index = [rows if a == time_axis else column if a in axes else 0 for a in range(matrix.ndim)]
         return np.array(matrix[tuple(index)], dtype=np.float64)
 
+    # A slow wave also starts as a straight line, so a ramp must go on as one.
+    start, spread = slice(200), slice(0, length, 1 + length // 200)
     if width == 1:
-        could_be_time = rises(fetch(0, 200))
+        could_be_time = rises(fetch(0, start))
         return [Column(name or "1", label, length, partial(fetch, 0), could_be_time=could_be_time)]
     return [
         Column(
@@ -78,7 +80,7 @@ def matrix_columns(name: str, label: str, matrix: Any) -> list[Column]:
             partial(fetch, i),
             number=i + 1,
             aliases=(name, label, f"{label}/{i + 1}"),
-            is_ramp=i == 0 and is_ramp(fetch(0, 200)),
+            is_ramp=i == 0 and is_ramp(fetch(0, start)) and is_ramp(fetch(0, spread)),
         )
         for i in range(width)
     ]
@@ -91,7 +93,7 @@ def rises(values: NDArray[np.float64]) -> bool:
 
 
 def is_ramp(values: NDArray[np.float64]) -> bool:
-    """Whether the start of a column climbs in a straight line, as time and row counts do."""
+    """Whether values climb in a straight line, as time and row counts do."""
     if len(values) < 5 or not np.isfinite(values).all() or not values[-1] > values[0]:
         return False
     steps = np.diff(values)

@@ -110,6 +110,9 @@ def stated_rates(line: str) -> tuple[Stated, ...]:
     """
     found: list[Stated] = []
     for match in _STATEMENT.finditer(line):
+        # Dates, `Sample rate 2: ...` and units in other scripts would each give a wrong rate.
+        if not match["after"] and re.match(r"\s*(?:[-/:=]|[^\x00-\x7f])", line[match.end("number") :]):
+            continue
         digits = re.sub(r"[ '\xa0]", "", match["number"])
         unit = match["before"] or match["after"]
         could_be_grouped = re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits) and unit.lower() in (

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -24,9 +25,10 @@ from enginediag.io.cells import (
     split,
     to_float,
 )
-from enginediag.io.labels import is_frequency, is_index, is_time, stated_rates, time_unit
+from enginediag.io.labels import is_frequency, is_index, is_time, split_unit, stated_rates, time_unit
 from enginediag.io.preamble import Heading, read_heading
 
+_SAYS_NOTHING = re.compile(r"|x|m?s|sec|samples?|points?|count|.*[^\x00-\x7f]{2}.*", re.I)
 _ENOUGH_ROWS = 64
 _NUMERIC_SETTINGS_ROWS = 3
 _SHORTEST_LABELLED_TABLE = 16  # fewer rows of a word and a number are settings
@@ -54,8 +56,8 @@ class Layout:
 
 def find_layout(lines: Sequence[str], shape: Shape) -> Layout:
     start = _table_start(lines, shape)
-    first_lines = lines[start : start + 3 * _ENOUGH_ROWS]
-    body = [line for line in first_lines if holds_data(split(line, shape.delimiter), shape)][:_ENOUGH_ROWS]
+    data = (line for line in lines[start:] if holds_data(split(line, shape.delimiter), shape))
+    body = list(islice(data, _ENOUGH_ROWS))
     above = next((line for line in reversed(lines[:start]) if line.strip()), "")
     characters = set("".join(body))
     could_be_pairs = shape.delimiter == "\t" and "," in characters and not characters & {"\t", '"'}
@@ -69,8 +71,9 @@ def find_layout(lines: Sequence[str], shape: Shape) -> Layout:
         start, rows = start + 1, rows[1:]
     width = Counter(map(len, rows)).most_common(1)[0][0]
     columns = [i for i in range(width) if i in shape.numbers or _is_meant_as_numbers(rows[:40], i)]
+    spread = [split(line, shape.delimiter) for line in lines[start :: 1 + (len(lines) - start) // 40]]
     heading = read_heading(lines[:start], shape, columns)
-    clocks, axes = _find_axes(rows, columns, heading)
+    clocks, axes = _find_axes(rows, spread, columns, heading)
     return Layout(
         shape,
         list(lines[:start]),
@@ -168,10 +171,10 @@ def _refuse_split_decimals(rows: list[list[str]], header: list[str], shape: Shap
     are_names = 1 < len(names) == len(header) < len(shape.numbers) and all(
         kind(name) == TEXT for name in names
     )
-    if shape.delimiter == "," and are_whole and are_names:
+    if shape.delimiter == "," and are_names and (are_whole or is_time(*split_unit(names[0]))):
         raise InputError(
             f"Its header has {len(names)} columns and its rows {len(shape.numbers)}: commas seem to be both "
-            "separator and decimal mark. Export it with semicolons or tabs."
+            "separator and decimal or thousands mark. Export it with semicolons or tabs."
         )
 
 
@@ -180,20 +183,22 @@ def _values(rows: list[list[str]], column: int) -> np.ndarray:
 
 
 def _find_axes(
-    rows: list[list[str]], columns: list[int], heading: Heading
+    rows: list[list[str]], spread: list[list[str]], columns: list[int], heading: Heading
 ) -> tuple[dict[int, float | None], set[int]]:
     times: dict[int, float | None] = {}
     counters: list[int] = []
     for i in columns:
         name, unit = heading.names.get(i, ""), heading.units.get(i, "")
         values = _values(rows, i)
-        leads = len(columns) > 1 and i == columns[len(counters)] and not times and is_ramp(values)
+        leads = not times and i == columns[len(counters)] != columns[-1]
+        # A slow wave also starts as a straight line, so a ramp must go on as one.
+        is_straight = leads and is_ramp(values) and is_ramp(_values(spread, i))
         # `T` may be a temperature, and a column in ms a duration.
         if is_time(name, unit) and (rises(values) or (len(name) > 1 and is_time(name, ""))):
             times[i] = time_unit(name, unit)
-        elif leads and is_frequency(name, unit):
+        elif is_straight and is_frequency(name, unit):
             raise InputError(f"It holds a spectrum over '{name}'. Export the time waveform.")
-        elif is_index(name) or (leads and i != columns[-1]):
+        elif is_index(name) or (is_straight and _SAYS_NOTHING.fullmatch(name)):
             counters.append(i)
     unnamed = {i: time_unit(heading.names.get(i, ""), "") for i in counters[-1:] if not heading.units.get(i)}
     return times or unnamed, {*times, *counters}

@@ -9,7 +9,6 @@ import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from itertools import combinations
 from pathlib import Path
 
 from enginediag.errors import InputError
@@ -184,8 +183,8 @@ def _number(row: dict[str, str], column: str, delimiter: str) -> float | None:
     decimal_mark = "," if delimiter == ";" else "."
     if grouped and (grouped[1] != decimal_mark or column == "sample_rate"):
         raise InputError(
-            f"{column} '{text}' could be {float(text.replace(',', '.')):g} or {text.replace(grouped[1], '')}. "
-            "Write it without a thousands separator, or with another number of decimals."
+            f"{column} '{text}' could be {float(text.replace(',', '.')):g} or "
+            f"{text.replace(grouped[1], '')}. Write it with no thousands separator, or with more decimals."
         )
     try:
         value = float(text.replace(",", "."))
@@ -217,20 +216,18 @@ def _refuse_overlaps(entries: dict[int, Entry]) -> None:
     for number, entry in entries.items():
         by_file[os.path.realpath(entry.path)].append((number, entry))
     for rows in by_file.values():
-        for (first_number, first), (number, entry) in combinations(rows, 2):
-            if _overlap(first, entry):
-                raise InputError(
-                    f"Row {number}: '{entry.name}' lists the same data as '{first.name}' in row "
-                    f"{first_number}, which would leak between training and testing. Delete one row, or give "
-                    "them different channels or separate start_s and end_s."
-                )
-
-
-def _overlap(a: Entry, b: Entry) -> bool:
-    if (a.start_s or 0) >= (b.end_s or math.inf) or (b.start_s or 0) >= (a.end_s or math.inf):
-        return False
-    # A row may leave out its channel only where the file holds one signal.
-    return a.channel is None or b.channel is None or a.channel == b.channel
+        unfinished: list[tuple[int, Entry]] = []
+        for number, entry in sorted(rows, key=lambda row: row[1].start_s or 0):
+            unfinished = [row for row in unfinished if (row[1].end_s or math.inf) > (entry.start_s or 0)]
+            for other_number, other in unfinished:
+                # A row may leave out its channel only where the file holds one signal.
+                if not (entry.channel and other.channel) or entry.channel == other.channel:
+                    raise InputError(
+                        f"Row {number}: '{entry.name}' lists the same data as '{other.name}' in row "
+                        f"{other_number}, which would leak between training and testing. Delete one row, or "
+                        "give them different channels or separate start_s and end_s."
+                    )
+            unfinished.append((number, entry))
 
 
 def _long_name(entry: Entry) -> str:

@@ -72,7 +72,7 @@ class Rows:
         try:
             table = csv.read_csv(
                 pa.BufferReader(_single_spaced(block) if shape.delimiter == " " else block),
-                csv.ReadOptions(column_names=[str(i) for i in range(self.layout.width)], block_size=1 << 19),
+                csv.ReadOptions(column_names=[str(i) for i in range(self.layout.width)], block_size=1 << 18),
                 csv.ParseOptions(delimiter=shape.delimiter, quote_char=self.layout.is_quoted and '"'),
                 csv.ConvertOptions(
                     column_types=types,

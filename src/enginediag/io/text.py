@@ -23,9 +23,10 @@ from enginediag.io.preamble import rates_for
 from enginediag.io.rows import LineError, Rows
 
 HEAD_BYTES = 1 << 18
-BLOCK_BYTES = 1 << 23
+BLOCK_BYTES = 1 << 21
 MAX_LINE_BYTES = 1 << 28
 _DETECTED_BYTES = 1 << 14
+_TAIL_BYTES = 1 << 13
 _ROWS_ON_THEIR_SIDE = 32
 
 Blocks = Callable[[], Iterator[bytes]]
@@ -53,7 +54,7 @@ def channels_of_text(text: str) -> list[Channel]:
 
 
 def table_channels(blocks: Blocks, encoding: str) -> list[Channel]:
-    head = next(blocks(), b"")
+    head = next(blocks())
     lines = _lines(head, encoding)
     if "\0" in "".join(lines[:20]):
         raise NoTableError
@@ -61,7 +62,8 @@ def table_channels(blocks: Blocks, encoding: str) -> list[Channel]:
     if _lies_on_its_side(lines, shape):
         return channels_of_text(_upright(_lines(b"".join(blocks()), encoding), shape))
     layout = find_layout(lines, shape)
-    start = sum(map(len, head.splitlines(keepends=True)[: len(layout.preamble)])) if layout.preamble else 0
+    start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
+    start = sum(map(len, head.splitlines(keepends=True)[: len(layout.preamble)])) or start
     heading = layout.heading
     return [
         Channel(
@@ -83,21 +85,23 @@ def _as_utf8(path: Path, encoding: str) -> IO[bytes]:
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:
     """Whole lines: the head of the file, then larger blocks."""
     with closing(file):
-        rest = file.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
-        while more := file.read(BLOCK_BYTES):
+        rest, size = b"", HEAD_BYTES
+        while len(more := file.read(size)) >= size:
             # A final \r may be half of a line end.
-            end = rest.rfind(b"\n") + 1 or rest.rfind(b"\r", 0, -1) + 1
-            if 2 * end > len(rest):
-                yield rest[:end]
-                rest = rest[end:]
-            rest += more
+            end = more.rfind(b"\n") + 1 or more.rfind(b"\r", 0, -1) + 1
+            if 2 * end > size:
+                yield b"".join([rest, memoryview(more)[:end]])
+                rest = more[end:]
+            else:
+                rest += more
+            size = BLOCK_BYTES
             if len(rest) > MAX_LINE_BYTES:
                 raise InputError(f"It has a line of over {MAX_LINE_BYTES >> 20} MB. Export one row a sample.")
-        yield rest
+        yield rest + more + file.read()
 
 
 def _lines(block: bytes, encoding: str) -> list[str]:
-    text = block.decode(encoding, "replace").rstrip("\x1a")
+    text = block.removeprefix(codecs.BOM_UTF8).decode(encoding, "replace").rstrip("\x1a")
     return (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n")
 
 
@@ -143,16 +147,20 @@ def _load(
 
 
 def _body(blocks: Blocks, start: int, delimiter: str) -> Iterator[tuple[int, bytes]]:
-    offset, block = 0, b""
+    offset, tail = 0, b""
     for block in blocks():
         yield max(offset, start), block[max(start - offset, 0) :]
         offset += len(block)
-    _refuse_cut_number(block[-20_000:].decode("latin-1"), delimiter)
+        tail = (tail + block[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+    _refuse_cut_number(tail.decode("latin-1"), delimiter)
 
 
 def _refuse_cut_number(tail: str, delimiter: str) -> None:
     """Where rows end in numbers with equally many decimals, a shorter one that ends the file was cut."""
-    cells = [line.strip().rpartition(delimiter)[2] for line in re.split(r"[\r\n]+", tail)[-20:]]
+    cells = [
+        line.strip().rpartition(delimiter)[2]
+        for line in tail.replace("\r\n", "\n").replace("\r", "\n").split("\n")[-20:]
+    ]
     *decimals, last = (len(re.sub(r"^[^.,]*", "", cell)) for cell in cells)
     # Decimals that end in 0 show a fixed format, and not chance.
     is_fixed = (

@@ -8,21 +8,27 @@ from typing import NoReturn
 from python_calamine import CalamineWorkbook, SheetTypeEnum
 
 from enginediag.errors import InputError
+from enginediag.io import text
 from enginediag.io.cells import NoTableError
 from enginediag.io.channel import Channel
-from enginediag.io.text import channels_of_text
 
 
 def channels(path: Path, encoding: str | None) -> list[Channel]:
+    with path.open("rb") as file:
+        # Many recorders write tab-separated text under the suffix .xls.
+        if path.suffix.lower() == ".xls" and file.read(2) not in (b"\xd0\xcf", b"PK"):
+            return text.channels(path, encoding)
     sheets: dict[str, list[Channel]] = {}
     with CalamineWorkbook.from_path(path) as workbook:
         for sheet in workbook.sheets_metadata:
             if sheet.typ != SheetTypeEnum.WorkSheet:
                 continue
             # The empty margin stays, so that row and column numbers are those that the user sees.
-            rows = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            rows = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             try:
-                sheets[sheet.name] = channels_of_text(
+                sheets[sheet.name] = text.channels_of_text(
                     "".join("\t".join(map(_text, row)) + "\n" for row in rows)
                 )
             except NoTableError:
