@@ -1,3 +1,4 @@
+# conda env create --file envs/environment.yaml
 name: enginediag
 channels:
   - conda-forge
@@ -6,4 +7,5 @@ dependencies:
   - python=3.12
   - pip
   - pip:
-      - --requirement requirements.txt
+      - -r requirements.txt
+      - -e ..

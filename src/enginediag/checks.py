@@ -1,5 +1,8 @@
 """Argument checks that the public array functions share."""
 
+import math
+from numbers import Real
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -31,3 +34,13 @@ def as_count(name: str, value: object, low: int = 1, high: int | None = None) ->
         bounds = f"at least {low}" if high is None else f"from {low} to {high}"
         raise InputError(f"{name} must be {bounds}, not {value}.")
     return int(value)
+
+
+def as_number(name: str, value: object, low: float, high: float = math.inf) -> float:
+    """`value` as a finite float within bounds."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise InputError(f"{name} must be a finite number, not {value!r}.")
+    if not low <= float(value) <= high:
+        bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise InputError(f"{name} must be {bounds}, not {value}.")
+    return float(value)

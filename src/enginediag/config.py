@@ -44,7 +44,9 @@ def _merged(
             hint = f"Did you mean {' or '.join(homes)}?" if homes else suggest(str(key), known)
             raise InputError(f"'{prefix}{key}' is not a setting. {hint}")
         if is_dataclass(section := getattr(defaults, key)):
-            parts = [{} if source.get(key) is None else source[key] for source in (given, overrides)]
+            parts: list[Any] = [
+                {} if source.get(key) is None else source[key] for source in (given, overrides)
+            ]
             if not all(isinstance(part, dict) for part in parts):
                 raise InputError(
                     f"'{key}' is a section. Write it as `{key}: {{{fields(section)[0].name}: ...}}`."

@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
-from enginediag.checks import as_count, as_signal
+from enginediag.checks import as_count, as_number, as_signal
 from enginediag.decompose.result import Decomposition
 from enginediag.decompose.vmd_kernel import Floats, solve
 from enginediag.errors import InputError
-from enginediag.real_numbers import as_number
 from enginediag.settings.features import VmdSettings
 
 MAX_MODES = 64

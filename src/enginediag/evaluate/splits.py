@@ -45,7 +45,7 @@ def resolve_split(split: str, entries: Sequence[Entry]) -> str:
     columns = sorted({column for entry in entries for column in entry.columns})
     if name not in columns:
         raise InputError(
-            f"config.yaml: evaluation.split '{split}' is neither a kind of split nor a column of the manifest. "
+            f"config.yaml: evaluation.split '{split}' is neither a split nor a column of the manifest. "
             + suggest(name, ["auto", "recording", *OPTIMISTIC, *columns])
         )
     for entry in entries:

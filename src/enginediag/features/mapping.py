@@ -12,7 +12,7 @@ from enginediag.features.take import Columns
 
 
 def best_modes(indicators: NDArray[np.float64], top_share: float) -> list[int]:
-    """Modes, from 1, near the top of every row of (indicators, modes); failing that, the best by mean rank."""
+    """Modes, from 1, near the top of every row of (indicators, modes); else the best by mean rank."""
     ranks = np.argsort(np.argsort(-indicators, kind="stable"), kind="stable")
     kept = np.flatnonzero((ranks < math.ceil(top_share * ranks.shape[1])).all(axis=0))
     return [int(mode) + 1 for mode in (kept if len(kept) else [ranks.mean(axis=0).argmin()])]

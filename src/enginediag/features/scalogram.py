@@ -12,10 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import fft, special
 
-from enginediag.checks import as_count, as_signal
+from enginediag.checks import as_count, as_number, as_signal
 from enginediag.errors import InputError
 from enginediag.jit import kernel
-from enginediag.real_numbers import as_number
 from enginediag.settings.features import ScalogramSettings
 
 SIZE = 227

@@ -1,6 +1,6 @@
 """Trains one classifier on one fold, or on everything.
 
-A fit's folder holds `model/`, `held_out.npz`, `fit.json` and, for a network that heads share, `embedding.npz`.
+A fit's folder holds `model/`, `held_out.npz`, `fit.json` and, if heads share it, `embedding.npz`.
 """
 
 import shutil

@@ -23,7 +23,7 @@ def pool(
     snr_db: float | None = None,
 ) -> None:
     records = [read_json(fit, "fit.json") for fit in fits]
-    files = noisy or [Path(fit, "held_out.npz") for fit in fits]
+    files = noisy or [f"{fit}/held_out.npz" for fit in fits]
     windows, fold = np.concatenate(tests), np.repeat(np.arange(len(tests)), [len(test) for test in tests])
     probabilities = np.zeros((len(windows), len(data.states)))
     for place, (file, record) in enumerate(zip(files, records, strict=True)):

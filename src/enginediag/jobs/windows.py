@@ -34,7 +34,7 @@ def over_windows(
         for batch in signal.batches(window_s):
             start = time.process_time()
             columns = function(
-                replace(batch, swept=stored and next(stored)), as_attributes(settings), *arguments
+                replace(batch, swept=next(stored) if stored else None), as_attributes(settings), *arguments
             )
             seconds.append(time.process_time() - start)
             yield {"start_s": batch.start_s, **columns}

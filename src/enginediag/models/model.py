@@ -81,8 +81,9 @@ class Model:
         needed, unit = self.card["lowest_rate"], self.card["unit"]
         if recording.sample_rate < needed and not same_rate(recording.sample_rate, needed):
             raise InputError(
-                f"{name}: its sample rate of {recording.sample_rate:g} Hz is below the model's {needed:g} Hz, so "
-                "it lacks frequencies that the model relies on. Record faster, or train with a lower sample_rate."
+                f"{name}: its sample rate of {recording.sample_rate:g} Hz is below the model's "
+                f"{needed:g} Hz, so it lacks frequencies that the model relies on. Record faster, or train "
+                "with a lower sample_rate."
             )
         if not same_unit(recording.unit, unit):
             raise InputError(

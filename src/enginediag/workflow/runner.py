@@ -1,5 +1,6 @@
 """Runs one job so that its output appears whole or not at all."""
 
+import gc
 import logging
 import os
 import shutil
@@ -16,6 +17,7 @@ SCRATCH = Path("results/work/scratch")
 
 def run(job: dict[str, Any], log: str, threads: int) -> None:
     """All that the job prints goes to `log`, which Snakemake shows if the job fails."""
+    gc.set_threshold(500_000)  # collecting while libraries load costs a short job a fifth of its time
     os.environ["NUMBA_NUM_THREADS"] = str(threads)
     with Path(log).open("w") as file:
         os.dup2(file.fileno(), sys.stdout.fileno())
@@ -36,3 +38,5 @@ def run(job: dict[str, Any], log: str, threads: int) -> None:
         sys.exit(
             f"Error: could not make {output}: {error}. Check disk space and permissions, then run again."
         )
+    sys.stdout.flush()
+    os._exit(0)  # the output is in place, and unloading the libraries takes as long as many jobs do

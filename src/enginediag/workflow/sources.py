@@ -61,7 +61,7 @@ class Sources:
         for entry in self.labelled:
             if entry.label.lower() == "unknown":
                 raise InputError(
-                    f"{manifest}: {entry.name} is labelled '{entry.label}', which is the diagnosis of unfamiliar "
+                    f"{manifest}: {entry.name} is labelled '{entry.label}', the diagnosis of unfamiliar "
                     "recordings. Leave the label empty to have it diagnosed, or rename the state."
                 )
 
@@ -90,7 +90,7 @@ class Sources:
         common: dict[str, Any] = {"title": "" if self.simulated else entry.path.name, "suffix": ".npz"}
         if self.simulated:
             return self.graph.add(
-                "ingest", "jobs.ingest:ingest", {"path": arguments.pop("path")}, arguments, **common
+                "ingest", "jobs.ingest:ingest", {"path": str(arguments.pop("path"))}, arguments, **common
             )
         if not (stamp := file_stamp(entry.path)):
             problem = "it is a folder or cannot be read" if entry.path.exists() else "no such file"
