@@ -55,12 +55,11 @@ rule model:
         "results/work/logs/model/{result}.log",
     wildcard_constraints:
         result=r"models/[^/]+/[^/]+",
-    localrule: True
     conda:
         "../envs/environment.yaml"
     threads: 1
     resources:
-        mem_mb=growing(600, 0),
+        mem_mb=growing(1500, 0),
         runtime=growing(5, 0),
     params:
         call=job_call,

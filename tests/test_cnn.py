@@ -185,17 +185,14 @@ def test_activations_cover_every_layer(cnn, data):
     np.testing.assert_allclose(layers["block 4"], averaged.reshape(2, -1), atol=1e-4)
 
 
-def test_saved_model_opens_in_plain_keras_and_can_come_back_changed(cnn, data, tmp_path):
+def test_exported_model_opens_in_plain_keras(cnn, data, tmp_path):
     from enginediag.models.backend import keras
 
     cnn.save(tmp_path)
-    model = keras.models.load_model(tmp_path / FILE_NAME)
+    Cnn.load(tmp_path).export(tmp_path)
+    model = keras.models.load_model(tmp_path / "cnn.keras")
     assert sum(np.prod(array.shape) for array in model.trainable_weights) == cnn.parameter_count == 134_214
     np.testing.assert_allclose(model(JET[data.x]), cnn.probabilities(data.x), atol=1e-5)
-
-    model.layers[4].bias.assign(np.linspace(-1, 1, 12))
-    model.save(tmp_path / FILE_NAME)
-    np.testing.assert_allclose(model(JET[data.x]), Cnn.load(tmp_path).probabilities(data.x), atol=1e-5)
 
 
 def test_a_new_process_predicts_the_same_without_tensorflow(cnn, data, tmp_path):
@@ -216,10 +213,10 @@ def test_refuses_a_missing_damaged_or_different_file(tmp_path):
             Cnn.load(tmp_path)
 
     refused("No such file")
-    (tmp_path / FILE_NAME).write_text("cut short")
+    (tmp_path / FILE_NAME).write_bytes(b"PK\x03\x04 cut short")
     refused("not a zip file")
     zipfile.ZipFile(tmp_path / FILE_NAME, "w").close()
-    refused("no item named")
+    refused("not a file in the archive")
     weights = uneven_weights()
     weights.dense[0][0][0, 0] = np.nan
     Cnn(weights).save(tmp_path)

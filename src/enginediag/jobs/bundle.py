@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from enginediag.jobs.files import read_json
+from enginediag.lookup import load
 from enginediag.models.calibration import fit_calibration
+from enginediag.models.catalog import CLASSIFIERS, CNN
 from enginediag.models.model import FORMAT_VERSION, MODEL_FILE
 
 
@@ -41,5 +43,7 @@ def bundle(
     }
     if fit and score:
         shutil.copytree(Path(fit, "model"), output, dirs_exist_ok=True)
+        if CLASSIFIERS[card["pipeline"].split("/")[1]].takes == "scalogram":
+            load(CLASSIFIERS[CNN].code).load(output).export(output)
         card["calibration"] = fit_calibration(score["verdict_scores"], score["verdict_right"])
     (output / MODEL_FILE).write_text(json.dumps(card, indent=1))

@@ -1,6 +1,7 @@
-"""The scalogram CNN: trained and run by our own kernels, and stored as a stock Keras model."""
+"""The scalogram CNN: trained and run by our own kernels, and exported as a stock Keras model."""
 
 import math
+import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,14 +13,14 @@ from numpy.typing import NDArray
 from enginediag.checks import as_count
 from enginediag.errors import InputError
 from enginediag.models.base import TrainingSet
-from enginediag.models.cnn_keras import keras_twin, read_weights
+from enginediag.models.cnn_keras import keras_twin
 from enginediag.models.cnn_kernels import Doubles, Floats
 from enginediag.models.cnn_network import DENSE_WIDTHS, Stack, Weights, feature_map, log_softmax
 from enginediag.models.cnn_pictures import SIDE, Pictures
 from enginediag.models.cnn_training import Trainer
 from enginediag.settings.models import CnnSettings
 
-FILE_NAME = "cnn.keras"
+FILE_NAME, KERAS_FILE_NAME = "cnn.npz", "cnn.keras"
 MAX_BATCH = 2048  # training holds 2 MB for each picture of a batch
 MAX_ACTIVATIONS = 1000
 
@@ -37,7 +38,7 @@ class Cnn:
     """
 
     weights: Weights
-    dropout: float = CnnSettings.dropout  # only for the saved model, should someone train it further
+    dropout: float = CnnSettings.dropout  # only for the exported model, should someone train it further
 
     @classmethod
     def fit(cls, training: TrainingSet, settings: CnnSettings, seed: int) -> Self:
@@ -55,10 +56,29 @@ class Cnn:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(read_weights(folder / FILE_NAME))
+        path = folder / FILE_NAME
+        try:
+            with np.load(path) as stored:
+                weights = Weights.initial(int(stored["n_states"]), np.random.default_rng(0))
+                for place, array in enumerate(weights.arrays):
+                    # The kernels check no bounds, so no other shape may reach them.
+                    if (values := stored[f"arr_{place}"]).shape != array.shape:
+                        raise ValueError("its layers have other shapes")
+                    array[:] = values
+                if not weights.finite:
+                    raise ValueError("some weights are NaN or infinite")
+                return cls(weights, float(stored["dropout"]))
+        except (OSError, KeyError, ValueError, zipfile.BadZipFile) as error:
+            raise InputError(f"{path} is not a readable CNN ({error}). Train the model again.") from error
 
     def save(self, folder: Path) -> None:
-        keras_twin(self.weights, self.dropout).save(folder / FILE_NAME)
+        np.savez(
+            folder / FILE_NAME, *self.weights.arrays, n_states=self.weights.n_states, dropout=self.dropout
+        )
+
+    def export(self, folder: Path) -> None:
+        """Write the Keras twin. Only final models pay the seconds that importing TensorFlow takes."""
+        keras_twin(self.weights, self.dropout).save(folder / KERAS_FILE_NAME)
 
     @property
     def parameter_count(self) -> int:

@@ -1,17 +1,12 @@
-"""The CNN as a stock Keras model, and its weights read back from a .keras file without Keras."""
+"""The CNN as a stock Keras model."""
 
-import io
-import zipfile
-import zlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from enginediag.errors import InputError
 from enginediag.models.cnn_blocks import EPSILON
 from enginediag.models.cnn_kernels import Floats
-from enginediag.models.cnn_network import DENSE_WIDTHS, KERNEL_SHAPES, Weights
+from enginediag.models.cnn_network import DENSE_WIDTHS, Weights
 from enginediag.models.cnn_pictures import SIDE
 
 
@@ -36,37 +31,3 @@ def keras_twin(weights: Weights, dropout: float) -> Any:
     model = keras.Sequential([*stack, layers.Dense(weights.n_states, activation="softmax")])
     model.set_weights(arrays + [array for layer in weights.dense for array in layer])
     return model
-
-
-def read_weights(path: Path) -> Weights:
-    import h5py
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            stored = io.BytesIO(archive.read("model.weights.h5"))
-        with h5py.File(stored) as file:
-            return _weights_in(file["layers"])
-    except (OSError, KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path} is not a readable CNN ({error}). Train the model again.") from error
-
-
-def _weights_in(layers: Any) -> Weights:
-    def arrays(kind: str, index: int) -> list[Floats]:
-        # Keras files each layer under its class and its rank in that class, whatever its name.
-        variables = layers[f"{kind}_{index}" if index else kind]["vars"]
-        return [np.asarray(variables[str(i)], np.float32) for i in range(len(variables))]
-
-    weights = Weights([], [arrays("dense", index) for index in range(len(DENSE_WIDTHS) + 1)], [])
-    for index in range(len(KERNEL_SHAPES)):
-        kernel, bias = arrays("conv2d", index)
-        gamma, beta, mean, variance = arrays("batch_normalization", index)
-        weights.blocks.append([kernel, gamma, beta])
-        weights.statistics.append(np.array([mean - bias, variance]))
-
-    # The kernels check no bounds, so no other shape may reach them.
-    expected = Weights.initial(weights.n_states, np.random.default_rng(0))
-    if [array.shape for array in weights.arrays] != [array.shape for array in expected.arrays]:
-        raise ValueError("its layers have other shapes")
-    if not weights.finite:
-        raise ValueError("some weights are NaN or infinite")
-    return weights
