@@ -1,0 +1,19 @@
+"""`make bench`: every timing, one benchmark at a time. With DATA, the whole job on DATA/engine too."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).parent
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS"), "1"
+)
+
+if __name__ == "__main__":
+    names = ("vmd", "sifting", "pictures", "cnn", "lstm", "reading", "interfaces")
+    commands = [*([f"bench_{name}.py"] for name in names), ["scale.py"]]
+    commands += [["whole_job.py", f"{data}/engine/recordings.csv"] for data in sys.argv[1:]]
+    for script, *arguments in commands:
+        print(f"\n## {script}\n", flush=True)
+        subprocess.run([sys.executable, HERE / script, *arguments], env=os.environ | ONE_THREAD, check=True)
