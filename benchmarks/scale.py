@@ -3,7 +3,7 @@
 python benchmarks/scale.py [RECORDINGS]
 
 Snakemake's cost does not depend on what the files hold. So only the jobs that planning reads from really
-run, here in one process; the other outputs are empty, and `--touch` records them as made.
+run, here in one process; the other outputs are empty.
 """
 
 import shutil
@@ -19,6 +19,7 @@ from enginediag.config import load_config
 from enginediag.lookup import load
 from enginediag.workflow.graph import PendingError
 from enginediag.workflow.plan import Plan
+from enginediag.workflow.runner import publish
 
 HOME, RATE = OUT / "scale", 4000
 
@@ -42,10 +43,12 @@ def make_checkpoints(plan: Plan) -> None:
 
 
 def fake_the_rest(plan: Plan) -> None:
-    for output in map(Path, plan.graph.jobs):
-        output.parent.mkdir(parents=True, exist_ok=True)
-        if not output.exists():
-            output.touch() if output.suffix else output.mkdir()
+    for job in plan.graph.jobs.values():  # inputs come first
+        if not (output := Path(job.output)).exists():
+            draft = Path("draft")
+            draft.touch() if output.suffix else draft.mkdir()
+            output.parent.mkdir(parents=True, exist_ok=True)
+            publish(draft, output, job.key)
 
 
 if __name__ == "__main__":
@@ -61,7 +64,6 @@ if __name__ == "__main__":
         make_checkpoints(plan := Plan(load_config(Path())))
         costs["Planning all that follows the sweeps"] = run_project(HOME, {}, "--dry-run")
         fake_the_rest(plan)
-    run_project(HOME, {}, "--touch", "--forceall")
     costs["A rerun with nothing to do"] = run_project(HOME, {})
     assert "Nothing to be done" in (HOME / "run.log").read_text()
     print(f"| {count} recordings, {len(plan.graph.jobs)} jobs | Wall, s | Peak, MB |\n|---|--:|--:|")

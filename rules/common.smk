@@ -8,6 +8,7 @@ from enginediag.errors import InputError
 from enginediag.workflow.graph import PendingError
 from enginediag.workflow.housekeeping import lock_project, record_use
 from enginediag.workflow.plan import Plan
+from enginediag.workflow.receipts import outdating_inputs
 
 
 def plainly(function, *arguments):
@@ -37,18 +38,14 @@ def planned(wildcards):
 
 
 def job_files(wildcards):
-    return planned(wildcards).files
-
-
-def job_key(wildcards):
-    """A result's name stays the same, so this param is what reruns it."""
-    return planned(wildcards).key
+    job = planned(wildcards)
+    return job.files + outdating_inputs(job.output, job.key)
 
 
 def job_call(wildcards, output):
     """Taking `output` keeps this param, which can be large, out of Snakemake's records."""
     job = planned(wildcards)
-    return {"function": job.function, "output": job.output, "arguments": job.inputs | job.arguments}
+    return {"function": job.function, "output": job.output, "key": job.key, "arguments": job.inputs | job.arguments}
 
 
 def growing(base, per_mb):

@@ -56,7 +56,6 @@ rule figures:
         runtime=growing(5, 0),
     params:
         call=job_call,
-        key=job_key,
     script:
         "../scripts/job.py"
 
@@ -79,6 +78,5 @@ rule report:
         runtime=growing(5, 0),
     params:
         call=job_call,
-        key=job_key,
     script:
         "../scripts/job.py"

@@ -17,7 +17,6 @@ rule sweep_tables:
         runtime=growing(5, 0.001),
     params:
         call=job_call,
-        key=job_key,
     script:
         "../scripts/job.py"
 
@@ -40,7 +39,6 @@ rule feature_table:
         runtime=growing(5, 0.005),
     params:
         call=job_call,
-        key=job_key,
     script:
         "../scripts/job.py"
 
@@ -63,7 +61,6 @@ rule model:
         runtime=growing(5, 0),
     params:
         call=job_call,
-        key=job_key,
     script:
         "../scripts/job.py"
 
@@ -86,7 +83,6 @@ rule crosscheck:
         runtime=growing(10, 0),
     params:
         call=job_call,
-        key=job_key,
     script:
         "../scripts/job.py"
 
@@ -110,7 +106,6 @@ rule table:
         runtime=growing(5, 0),
     params:
         call=job_call,
-        key=job_key,
     script:
         "../scripts/job.py"
 
@@ -124,7 +119,7 @@ rule all_diagnosed:
     log:
         "results/work/logs/all_diagnosed/{result}.log",
     wildcard_constraints:
-        result=r"work/all_diagnosed",
+        result=r"\.all_diagnosed",
     localrule: True
     conda:
         "../envs/environment.yaml"
@@ -134,6 +129,5 @@ rule all_diagnosed:
         runtime=growing(5, 0),
     params:
         call=job_call,
-        key=job_key,
     script:
         "../scripts/job.py"

@@ -73,7 +73,7 @@ class Plan:
         results |= {f"models/{name}": partial(self._model, name) for name in self.models}
         results |= report_results(self)
         if self.sources.unlabelled:
-            results["work/all_diagnosed"] = self._all_diagnosed
+            results[".all_diagnosed"] = self._all_diagnosed
         return {f"results/{path}": make for path, make in results.items()}
 
     def result(self, output: str) -> str:

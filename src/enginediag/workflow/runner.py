@@ -11,8 +11,20 @@ from typing import Any
 
 from enginediag.errors import InputError
 from enginediag.lookup import load
+from enginediag.workflow.receipts import receipt_of
 
 SCRATCH = Path("results/work/scratch")
+
+
+def publish(draft: Path, output: Path, key: str) -> None:
+    if receipt := receipt_of(str(output)):
+        receipt.parent.mkdir(parents=True, exist_ok=True)
+        receipt.write_text("")
+    if output.is_dir():
+        shutil.rmtree(output)
+    shutil.move(draft, output)
+    if receipt:
+        receipt.write_text(key)
 
 
 def run(job: dict[str, Any], log: str, threads: int) -> None:
@@ -29,9 +41,7 @@ def run(job: dict[str, Any], log: str, threads: int) -> None:
         with tempfile.TemporaryDirectory(dir=SCRATCH) as scratch:
             draft = Path(scratch, output.name)
             load(job["function"])(draft, **job["arguments"])
-            if output.is_dir():
-                shutil.rmtree(output)
-            shutil.move(draft, output)
+            publish(draft, output, job["key"])
     except InputError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
