@@ -35,7 +35,7 @@ def figures(output: Path, drawn: list[str], scores: list[str], tables: list[str]
     for score in (read_json(folder, "score.json") for folder in scores):
         name, states = score["pipeline"], score["states"]
         caption = f"{name}: counts of held-out windows; {split_text(score['split'], score['optimistic'])}."
-        side = min(WIDTH_IN, 1.5 + 0.22 * len(states) + 0.045 * min(30, max(map(len, states))))
+        side = min(WIDTH_IN, 1.7 + 0.2 * len(states) + 0.045 * min(30, max(map(len, states))))
         with album.figure(f"confusion_{name}", "confusion", caption, side, side + 0.7) as figure:
             charts.confusion_matrix(figure, states, np.array(score["confusion"]))
     for table in tables:

@@ -16,7 +16,10 @@ from enginediag.report.charts import layer_maps, legend_height_in
 def embed(values: NDArray[Any]) -> NDArray[np.float32]:
     """Two t-SNE coordinates a row. A random start also works for a layer whose output is constant."""
     perplexity = min(30, max(1, (len(values) - 1) / 3))
-    tsne = TSNE(perplexity=perplexity, max_iter=500, init="random", method="exact", random_state=0)
+    rate = len(values) / 12  # the default has a floor, which flings points off a small map
+    tsne = TSNE(
+        perplexity=perplexity, learning_rate=rate, max_iter=500, init="random", method="exact", random_state=0
+    )
     return tsne.fit_transform(np.nan_to_num(values / (values.std() or 1)))
 
 
@@ -38,7 +41,7 @@ def draw_layers(
         "The axes have no unit."
     )
     if hasattr(pipeline.classifier, "embed"):
-        caption += " Every cnn- pipeline of these features uses this network, up to its last layer but one."
+        caption += " The heads (cnn-svm and the others) share this network and take the output of dense 2."
     height = 1.75 * panel_rows(len(points)) + legend_height_in(len(pipeline.states))
     with Album(output, simulated).figure(f"layers_{name}", "layers", caption, height) as figure:
         layer_maps(figure, points, states, pipeline.states)

@@ -72,7 +72,7 @@ def report(
     cautions = [
         *findings.split_cautions(scored, novelty),
         *findings.score_cautions(scored),
-        *coverage_cautions(coverage, novelty["split"]),
+        *coverage_cautions(coverage, novelty["split"], simulated),
         *findings.quality_cautions(measured),
         *(caution for name in learned if name in choices for caution in choices[name].cautions),
     ]

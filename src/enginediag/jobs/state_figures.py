@@ -73,8 +73,8 @@ def _draw_cepstra(album: Album, recipe: Recipe, batches: list[Batch], states: li
     }
     maps[recipe.name] = np.concatenate([recipe(batch) for batch in batches])
     caption = (
-        f"{' and '.join(maps).upper()} maps of one window of each state. A row of a map is one coefficient, "
-        "standardised over the windows shown."
+        f"{' and '.join(map(str.upper, maps))} maps of one window of each state. "
+        "A row of a map is one coefficient, standardised over the windows shown."
     )
     with album.figure(f"maps_{recipe.name}{sheet}", recipe.name, caption, _height(len(states))) as figure:
         signals.cepstral_maps(figure, states, maps, recipe.window_s)

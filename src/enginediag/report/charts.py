@@ -37,7 +37,7 @@ def confusion_matrix(figure: Figure, states: list[str], counts: NDArray[np.int64
     axes.set_yticks(range(len(states)), labels)
     axes.set(xlabel="Predicted state", ylabel="True state", ylim=(edges[-1], edges[0]))
     axes.spines[:].set_visible(True)
-    figure.colorbar(cells, label="Share of the true state's windows (%)")
+    figure.colorbar(cells, label="Share of the row (%)")
 
 
 def layer_maps(
@@ -66,7 +66,7 @@ def accuracy_curves(figure: Figure, rows: Rows, column: str) -> None:
     for number, pipeline in enumerate(dict.fromkeys(row["pipeline"] for row in rows)):
         by_step = {row[column]: row for row in rows if row["pipeline"] == pipeline}
         own = [by_step[step] for step in steps]
-        style = look(number) | {"linewidth": 1.2, "ms": 4}
+        style: dict[str, Any] = look(number) | {"linewidth": 1.2, "ms": 4}
         handles[pipeline] = axes.plot(_percent(own, "accuracy"), **style)[0]
         if not noise:
             trained = _percent(own, "train_accuracy")

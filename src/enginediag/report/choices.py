@@ -9,7 +9,7 @@ from typing import Any
 from enginediag.io.tables import read_csv
 from enginediag.jobs.files import read_json
 from enginediag.report.coverage import Caution
-from enginediag.report.tables import Rows, Table, figure, percent, tabulate, yes_no
+from enginediag.report.tables import Column, Rows, Table, figure, percent, tabulate, yes_no
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def _bounds(rows: Rows, k: int, source: str) -> Table:
 
 
 def _modes(rows: Rows, source: str) -> Table:
-    columns = {
+    columns: dict[str, Column] = {
         "mode": ("Mode", figure),
         "ape": ("Energy share (APE)", percent),
         "vpe": ("Its variance over states (VPE)", figure),

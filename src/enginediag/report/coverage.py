@@ -54,7 +54,7 @@ def _variety(rows: list[dict[str, Any]], columns: tuple[str, ...], what: str, sp
             Caution(
                 f"The manifest does not say which {what} each recording comes from, so nothing here shows "
                 "that the result holds for another.",
-                f"Record each state for more than one {what}, and name it in the manifest's "
+                f"Record each state with more than one {what}, and name it in the manifest's "
                 f"'{columns[0]}' column.",
             )
         ]
@@ -62,12 +62,12 @@ def _variety(rows: list[dict[str, Any]], columns: tuple[str, ...], what: str, sp
     for column in present:
         if single := [row["state"] for row in rows if len(row["values"][column]) == 1]:
             problem = (
-                f"{_subject(rows, single)} seen at one {column} only, so nothing here shows that it is "
-                "recognised at another."
+                f"{_subject(rows, single)} seen with one {what} only (the '{column}' column), so "
+                "the result may not hold with another."
             )
             if len({tuple(row["values"][column]) for row in rows}) > 1:
                 problem += f" A model may have learned the {column} and not the state."
-            remedy = f"Record {'each state' if len(single) == len(rows) else listed(single)} for another "
+            remedy = f"Record {'each state' if len(single) == len(rows) else listed(single)} with another "
             cautions.append(Caution(problem, f"{remedy}{what}."))
         elif split not in present and any(row["values"][column] for row in rows):
             cautions.append(
@@ -79,9 +79,13 @@ def _variety(rows: list[dict[str, Any]], columns: tuple[str, ...], what: str, sp
     return cautions
 
 
-def coverage_cautions(rows: list[dict[str, Any]], split: str) -> list[Caution]:
+def coverage_cautions(rows: list[dict[str, Any]], split: str, simulated: bool) -> list[Caution]:
     cautions = _variety(rows, SPEED_COLUMNS, "speed or load", split)
-    cautions += _variety(rows, ENGINE_COLUMNS, "engine", split)
+    if simulated:
+        remedy = "Record a real engine, and name the manifest of its recordings in config.yaml."
+        cautions.insert(0, Caution("The recordings come from one simulated engine.", remedy))
+    else:
+        cautions += _variety(rows, ENGINE_COLUMNS, "engine", split)
     grouped = [row["state"] for row in rows if row["takes"] == 1 and row["values"].get("group")]
     if grouped:
         cautions.append(

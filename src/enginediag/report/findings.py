@@ -33,6 +33,10 @@ def _baseline(score: Score) -> float:
     return max(score["chance"], score["majority"])
 
 
+def _held_out(score: Score) -> str:
+    return f"{score['held_out_takes']} {'blocks' if score['split'] == 'time' else 'takes'}"
+
+
 def _confusions(score: Score) -> str:
     counts, states = np.array(score["confusion"]), score["states"]
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
@@ -71,7 +75,7 @@ def false_alarm_text(novelty: dict[str, Any]) -> str:
 def answer(scores: list[Score], novelty: dict[str, Any], states: list[str]) -> Answer:
     if not scores:
         purpose = (
-            f"With one labelled state there is nothing to classify. The model in models/spectrum/novelty "
+            "With one labelled state there is nothing to classify. The model in models/spectrum/novelty "
             f"calls a recording {listed(states)} or 'unknown', and names the bands that changed most."
         )
         untested = "How many faults it catches is not measured, because no fault was recorded."
@@ -79,11 +83,10 @@ def answer(scores: list[Score], novelty: dict[str, Any], states: list[str]) -> A
         return Answer("Use the novelty detector", supported, [purpose, false_alarm_text(novelty), untested])
     best, *others = ranked(scores)
     beats_guessing = best["ci_low"] > _baseline(best)
-    units = "blocks" if best["split"] == "time" else "takes"
     sentences = [
         f"{best['pipeline']} got {best['accuracy']:.1%} of held-out windows right under the "
         f"{split_text(best['split'], best['optimistic'])}. The 95% interval is {best['ci_low']:.0%} to "
-        f"{best['ci_high']:.0%}, from {best['held_out_takes']} held-out {units}, and chance is "
+        f"{best['ci_high']:.0%}, from {_held_out(best)}, and chance is "
         f"{best['chance']:.0%}.",
         _confusions(best),
         *([_lead(best, others[0])] if others else []),
@@ -103,7 +106,9 @@ def score_cautions(scores: list[Score]) -> list[Caution]:
         cautions.append(
             Caution(
                 f"Near chance: {listed(near_chance)}. The 95% interval reaches down to the "
-                f"{best['chance']:.0%} of a blind guess, so do not rely on such a pipeline."
+                f"{best['chance']:.0%} of a blind guess, so do not rely on such a pipeline.",
+                "Record more takes of each state, with the sensor in one place and near the faults."
+                * (best["pipeline"] in near_chance),
             )
         )
     near_majority = [
@@ -127,8 +132,8 @@ def score_cautions(scores: list[Score]) -> list[Caution]:
     if best["ci_high"] - best["ci_low"] > WIDE_INTERVAL:
         cautions.append(
             Caution(
-                f"Only {best['held_out_takes']} takes or blocks were held out, so the interval is wide.",
-                "Record more takes. Longer ones do not narrow the interval.",
+                f"Only {_held_out(best)} were held out, so the interval is wide.",
+                "Prefer more takes to longer ones: only their number narrows the interval.",
             )
         )
     return cautions

@@ -23,7 +23,7 @@ def _envelope(axes: Axes, x: Floats, y: Floats, colour: str) -> None:
     axes.plot(np.repeat(x[starts], 2), extremes.ravel(), color=colour)
 
 
-def _spectrum(window: Floats, sample_rate: float) -> tuple[Floats, Floats]:
+def _spectrum(window: Floats, sample_rate: float) -> tuple[NDArray[Any], Floats]:
     """Hertz and amplitude, under a Hann window."""
     taper = np.hanning(len(window))
     return np.fft.rfftfreq(len(window), 1 / sample_rate), 2 * abs(np.fft.rfft(window * taper)) / taper.sum()
@@ -46,16 +46,14 @@ def waves_and_spectra(
         top_db = max(top_db, level_db.max())
         _envelope(left, np.arange(len(window)) / sample_rate, window, colour)
         _envelope(right, hertz, level_db.clip(level_db.max() - 2 * SPECTRUM_RANGE_DB), colour)
-        left.set_title(short(name), loc="left", pad=2)
-    unit = short(unit) or "unit"
+        left.set_title(short(name), loc="left")
+        left.set_ylabel(short(unit) or "Amplitude")
+        right.set_ylabel("dB")
     left.set(xlabel="Time (s)", xlim=(0, len(window) / sample_rate))
     right.set(
         xlabel="Frequency (Hz)", xlim=(0, sample_rate / 2), ylim=(top_db - SPECTRUM_RANGE_DB, top_db + 5)
     )
-    for left, right in grid:
-        left.set_ylabel(unit if unit != "unit" else "Amplitude")
-        right.set_ylabel("dB")
-    grid[0, 1].set_title(f"Spectrum, in dB re 1 {unit}", loc="right", pad=2)
+    grid[0, 1].set_title(f"Spectrum, in dB re 1 {short(unit) or 'recorded unit'}", loc="right")
     figure.align_ylabels()
 
 
@@ -73,7 +71,7 @@ def modes_over_filters(
                 axes.fill(corners, [0, 1, 0], color=COLOURS[4], alpha=0.35, linewidth=0)
         hertz, amplitude = _spectrum(modes[mode - 1], sample_rate)
         _envelope(axes, hertz, amplitude / (amplitude.max() or 1), COLOURS[0])
-        axes.set_title(f"Mode {mode}: filters {first} to {last}", loc="left", pad=2)
+        axes.set_title(f"Mode {mode}: filters {first} to {last}", loc="left")
         axes.set(ylabel="Share of peak", ylim=(0, 1.05))
     axes.set(xlabel="Frequency (Hz)", xlim=(0, sample_rate / 2))
 
@@ -86,7 +84,7 @@ def cepstral_maps(figure: Figure, states: list[str], maps: dict[str, NDArray[Any
         extent = (0, window_s, 0.5, values.shape[2] + 0.5)
         for axes, state, frames in zip(column, states, standard, strict=True):
             image = axes.imshow(frames.T, origin="lower", extent=extent, cmap="RdBu_r", vmin=-3, vmax=3)
-            axes.set_title(short(state), loc="left", pad=2)
+            axes.set_title(short(state), loc="left")
             axes.set_ylabel(name.upper())
             axes.locator_params(axis="y", integer=True, nbins=4)
         axes.set_xlabel("Time (s)")

@@ -73,7 +73,7 @@ def trials(name: str, rows: Rows, best: str = "") -> list[Table]:
         for row in rows
     ]
     identity = _words("pipeline", "units", "dropout", "windows_per_state") | {"snr_db": ("SNR (dB)", str)}
-    scores = {
+    scores: dict[str, Column] = {
         "accuracy": ("Accuracy", percent),
         "interval": ("95% interval", str.strip),
         "repeats": ("Repeats", figure),

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from enginediag.workflow.plan import Plan
 
 STATES_A_SHEET = 8
-EMBEDDED_WINDOWS = 240
+EMBEDDED_WINDOWS = 180
 MOST_TIMELINES = 50
 HEALTHY = ("normal", "healthy")
 

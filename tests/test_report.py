@@ -1,0 +1,286 @@
+import base64
+import re
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import soundfile
+
+from enginediag.config import load_config
+from enginediag.io.manifest import Entry
+from enginediag.io.tables import read_csv, write_csv
+from enginediag.jobs.figures import figures
+from enginediag.jobs.files import write_json
+from enginediag.jobs.layer_figures import embed
+from enginediag.lookup import load
+from enginediag.report import findings, tables
+from enginediag.report.choices import read_choices
+from enginediag.report.coverage import coverage, coverage_cautions
+from enginediag.report.timeline import MOST_BARS, timeline
+from enginediag.workflow.graph import PendingError
+from enginediag.workflow.plan import Plan
+
+LABELS = ["<b>", "=1+1", "_a/b", "$x$ 失火"]
+RATE = 8000
+CONFIG = """
+pipelines: [vmmfcc/svm, cwt/cnn-svm, spectrum/linear]
+studies: [noise]
+study: {snr_db: [0]}
+mapping: {k_range: [2, 4]}
+cnn: {epochs: 1}
+"""
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.text, self.links = "", []
+        self.feed(Path(path).read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def svg_texts(path):
+    return [node.text for node in ElementTree.parse(path).iter("{http://www.w3.org/2000/svg}text")]
+
+
+def record(name, state, seed):
+    if Path(name).exists():
+        return name
+    tone = np.sin(2 * np.pi * (300 + 700 * state) * np.arange(RATE) / RATE)
+    soundfile.write(
+        name, 0.3 * tone + 0.05 * np.random.default_rng([state, seed]).standard_normal(RATE), RATE
+    )
+    return name
+
+
+def write_project(labels, config, unlabelled=(), note=""):
+    rows = [
+        f"{record(f's{state}_{take}.wav', state, take)},{label},{note}"
+        for state, label in enumerate(labels)
+        for take in range(2)
+    ]
+    rows += [f"{name},," for name in unlabelled]
+    Path("recordings.csv").write_text("\n".join(["path,label,notes", *rows]), encoding="utf-8")
+    Path("config.yaml").write_text(config)
+
+
+def build(keys):
+    """Runs the report's jobs in this process, and returns those whose key is new to `keys`."""
+    plan, ran = Plan(load_config(Path(), {})), []
+
+    def make(job):
+        if keys.get(job.output) != job.key:
+            for path in job.files:
+                make(plan.graph.jobs[path])
+            Path(job.output).parent.mkdir(parents=True, exist_ok=True)
+            load(job.function)(Path(job.output), **job.inputs, **job.arguments)
+            keys[job.output] = job.key
+            ran.append(job)
+
+    while True:
+        try:
+            make(plan.graph.jobs[plan.result("results/report.html")])
+            return ran
+        except PendingError as pending:
+            make(pending.job)
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder, keys = tmp_path_factory.mktemp("project"), {}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        write_project(LABELS, CONFIG, [record("new <i>.wav", 0, 9), "missing.wav"])
+        return folder, keys, build(keys)
+
+
+@pytest.fixture
+def project(built, monkeypatch):
+    monkeypatch.chdir(built[0])
+    return built[1:]
+
+
+def test_page_holds_every_figure_and_needs_no_other_file(project):
+    page, files = Page("results/report.html"), sorted(Path("results/figures").glob("*.svg"))
+    kinds = {
+        "waveforms",
+        "modes",
+        "filters",
+        "maps",
+        "scalograms",
+        "layers",
+        "confusion",
+        "comparison",
+        "noise",
+    }
+    assert {file.stem.split("_")[0] for file in files} == kinds
+    embedded = [link.removeprefix("data:image/svg+xml;base64,") for link in page.links if link[0] != "#"]
+    assert sorted(map(base64.b64decode, embedded)) == sorted(file.read_bytes() for file in files)
+    assert re.search(r"Use \S+\s+100.0%", page.text)
+    assert "training windows" in page.text
+    assert "data is simulated" not in page.text
+
+
+def test_labels_stay_text_on_the_page_and_in_figures(project):
+    text = Page("results/report.html").text
+    assert all(label in text for label in [*LABELS, "new <i>.wav", "missing.wav"])
+    for name in (
+        "waveforms",
+        "maps_vmmfcc",
+        "scalograms_cwt",
+        "layers_cwt_cnn-softmax",
+        "confusion_vmmfcc_svm",
+    ):
+        assert set(LABELS) <= set(svg_texts(f"results/figures/{name}.svg"))
+
+
+def test_drawing_again_gives_the_same_bytes(project, tmp_path):
+    drawing = [job for job in project[1] if job.rule.startswith("draw")]
+    assert len(drawing) == 4
+    for job in drawing:
+        load(job.function)(tmp_path / job.name, **job.inputs, **job.arguments)
+        for file in Path(job.output).iterdir():
+            assert file.read_bytes() == (tmp_path / job.name / file.name).read_bytes()
+
+
+def test_a_note_and_an_unlabelled_recording_redraw_nothing(project):
+    write_project(LABELS, CONFIG, ["new <i>.wav", "missing.wav", record("later.wav", 1, 9)], note="checked")
+    others = {job.output for job in build(project[0]) if job.rule != "diagnose"}
+    assert others == {"results/tables/quality.csv", "results/diagnoses.csv", "results/report.html"}
+    assert "later.wav" in Page("results/report.html").text
+
+
+def test_one_state_project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_project(["normal"], "seed: 0", [record("odd.wav", 3, 0)])
+    build({})
+    text = Page("results/report.html").text
+    assert "Use the novelty detector" in text
+    assert "spectrum/novelty: unknown" in text
+    assert "Bands that changed most" in text
+    assert "Confusion" not in text
+
+
+def score(pipeline="a/b", right=20, takes=20, **changes):
+    return {
+        "pipeline": pipeline,
+        "accuracy": right / takes,
+        "ci_low": 0.7,
+        "ci_high": 0.95,
+        "chance": 0.5,
+        "majority": 0.5,
+        "split": "recording",
+        "optimistic": False,
+        "untested": [],
+        "parameters": None,
+        "held_out_takes": takes,
+        "states": ["x", "y"],
+        "confusion": [[6, 4], [0, 10]],
+        "take_accuracy": {str(take): float(take < right) for take in range(takes)},
+    } | changes
+
+
+@pytest.mark.parametrize(
+    ("right", "verdict"), [(10, "is more than noise"), (18, "could be noise"), (20, "ties")]
+)
+def test_answer_weighs_the_lead(right, verdict):
+    answer = findings.answer([score("c/d", right, parameters=5), score()], {}, ["x", "y"])
+    assert answer.headline == "Use a/b"
+    assert "'x' for 'y' (40.0%" in answer.sentences[1]
+    assert verdict in answer.sentences[2]
+
+
+@pytest.mark.parametrize(
+    ("changes", "words", "supported"),
+    [
+        ({"ci_low": 0.45}, "Near chance", False),
+        ({"majority": 0.8}, "majority share", False),
+        ({"optimistic": True, "split": "time"}, "optimistic", False),
+        ({"untested": ["y"]}, "never tested: 'y'", True),
+    ],
+)
+def test_weak_scores_are_called_weak(changes, words, supported):
+    def problems(scores):
+        cautions = findings.score_cautions(scores) + findings.split_cautions(scores, {"false_alarm_rate": 0})
+        return " ".join(caution.problem for caution in cautions)
+
+    assert not problems([score()])
+    assert words in problems([score(**changes)])
+    assert findings.answer([score(**changes)], {}, ["x", "y"]).supported == supported
+
+
+def test_narrow_coverage_is_named():
+    def problems(rows, split="condition", simulated=False):
+        entries = [
+            Entry(str(row), Path(f"{row}.wav"), label, columns=columns)
+            for row, (label, columns) in enumerate(rows)
+        ]
+        return " ".join(caution.problem for caution in coverage_cautions(coverage(entries), split, simulated))
+
+    wide = [("ok", {"condition": str(n), "engine": str(n)}) for n in range(3)]
+    narrow = problems([*wide, *[("leak", {"condition": "0", "engine": "0", "group": "g"})] * 3])
+    for words in ("with one speed or load only", "with one engine only", "in one group only"):
+        assert f"'leak' was seen {words}" in narrow
+    assert "'leak' was recorded in fewer than three takes" in narrow
+    assert "'ok'" not in narrow + problems(wide)
+    assert "does not hold out a whole condition" in problems(wide, "recording")
+    assert "simulated" in problems(wide, simulated=True)
+
+
+@pytest.mark.parametrize(
+    ("made", "words"),
+    [
+        ({"choice": {"k": 1}, "settled": False}, "K never settled"),
+        ({"choice": {"k": 1, "drop": 0}, "energy_kept": 0.912}, "dropped nothing, .* 91.2% of the energy"),
+    ],
+)
+def test_fallback_choices_are_named(tmp_path, made, words):
+    write_json(tmp_path / "choices.json", {"name": "f", "selection": None, "pinned": False} | made)
+    write_csv(tmp_path / "sweep.csv", [{"k": 1, "state": "x", "mode": 1, "centroid_hz": 5, "entropy": 2}])
+    assert re.search(words, read_choices(tmp_path, []).cautions[0].problem)
+
+
+def test_long_tables_keep_their_marked_rows():
+    rows = [{"recording": str(n), "novelty": "2" if n == 1999 else "0.5", "error": ""} for n in range(2000)]
+    table = tables.diagnoses(rows)
+    assert (len(table.rows), table.left_out) == (tables.MOST_ROWS, 2000 - tables.MOST_ROWS)
+    assert table.rows[0][0] == "1999"
+
+
+def test_timeline_of_an_hour_is_small_and_in_place():
+    starts = (np.arange(7200) / 2).tolist()
+    track = {"start_s": starts, "state": ["x"] * 5400 + ["y"] * 1800, "novelty_start_s": starts}
+    verdict = {
+        "pipeline": "p",
+        "probabilities": {"x": 0, "y": 0},
+        "timeline": track | {"novelty": [4] * 7200},
+    }
+    line = timeline([verdict], {"p": 0.5, "novelty": 0.5})
+    first, second = line.verdicts[0][1]
+    assert (line.end_s, line.novelty.threshold) == (3600, 75)
+    assert first.path.count("M") + second.path.count("M") == MOST_BARS
+    assert second.path.startswith("M750 ")
+
+
+def test_thirty_simulated_states_with_long_names(tmp_path):
+    states = [f"a long name\x0b of the state with number {number}" for number in range(30)]
+    write_json(tmp_path / "score.json", score(states=states, confusion=np.eye(30, dtype=int).tolist()))
+    figures(tmp_path / "figures", [], [str(tmp_path)], [], simulated=True)
+    (row,) = read_csv(tmp_path / "figures/captions.csv")
+    texts = svg_texts(tmp_path / "figures" / row["file"])
+    assert "Simulated data" in texts
+    assert len({text for text in texts if "number" in text}) == 30
+
+
+def test_embedding_keeps_clusters_and_survives_a_dead_layer():
+    points = embed(np.random.default_rng(0).normal(np.repeat([0, 9], 12)[:, None], size=(24, 5)))
+    distances = np.linalg.norm(points[:, None] - points, axis=2)
+    assert max(distances[:12, :12].max(), distances[12:, 12:].max()) < distances[:12, 12:].min()
+    assert np.isfinite(embed(np.zeros((4, 3)))).all()
