@@ -1,5 +1,6 @@
 """Hands the library's plan to Snakemake."""
 
+import gc
 import sys
 from pathlib import Path
 
@@ -22,6 +23,7 @@ def plainly(function, *arguments):
         raise
 
 
+gc.set_threshold(500_000)  # planning makes many objects and frees few
 plan = plainly(lambda: Plan(load_config(Path(), config)))
 held_locks = []
 

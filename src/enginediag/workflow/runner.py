@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -48,5 +49,6 @@ def run(job: dict[str, Any], log: str, threads: int) -> None:
         sys.exit(
             f"Error: could not make {output}: {error}. Check disk space and permissions, then run again."
         )
+    logging.info("done in %.2f s of processor time", time.process_time())
     sys.stdout.flush()
     os._exit(0)  # the output is in place, and unloading the libraries takes as long as many jobs do
