@@ -53,7 +53,7 @@ def svg_texts(path):
 def record(name, state, seed):
     if Path(name).exists():
         return name
-    tone = np.sin(2 * np.pi * (300 + 700 * state) * np.arange(RATE) / RATE)
+    tone = np.sin(2 * np.pi * (300 + 400 * state) * np.arange(RATE) / RATE)
     soundfile.write(
         name, 0.3 * tone + 0.05 * np.random.default_rng([state, seed]).standard_normal(RATE), RATE
     )
@@ -166,6 +166,15 @@ def test_one_state_project(tmp_path, monkeypatch):
     assert "spectrum/novelty: unknown" in text
     assert "Bands that changed most" in text
     assert "Confusion" not in text
+
+
+def test_many_states_take_several_sheets(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    states = [f"state {number}" for number in range(9)]
+    write_project(states, "pipelines: [spectrum/linear]")
+    build({})
+    sheets = [set(svg_texts(f"results/figures/{name}.svg")) for name in ("waveforms", "waveforms_2")]
+    assert [sorted(sheet & set(states)) for sheet in sheets] == [states[:8], states[8:]]
 
 
 def score(pipeline="a/b", right=20, takes=20, **changes):

@@ -26,7 +26,7 @@ def describe(learned: dict[str, Any]) -> str:
     """
     parts = [f"K = {learned['k']}"] if "k" in learned else []
     if "drop" in learned:
-        parts.append(f"the lowest {learned['k'] - learned['drop']} of {learned['k']} modes kept")
+        parts.append(f"{learned['drop']} of the highest modes dropped")
     mapped = zip(learned.get("modes", []), learned.get("filter_ranges", []), strict=True)
     return ", ".join([*parts, *(f"mode {mode} on filters {first}-{last}" for mode, (first, last) in mapped)])
 
@@ -79,12 +79,13 @@ def read_choices(folder: Path, folds: list[dict[str, Any]]) -> Choices:
     """`folder` is one of results/sweeps, and `folds` is what each fold learned, where that is known."""
     made = read_json(folder, "choices.json")
     name, choice, source = made["name"], made["choice"] or {}, f"sweeps/{folder.name}/"
-    summary = f"The final model uses {describe(choice | (made['selection'] or {}))}."
+    summary = f"Chosen on all data: {describe(choice | (made['selection'] or {}))}."
     summary += " The config pins this choice." * made.get("pinned", False)
     cautions, tables = [], []
     swept = read_csv(folder / "sweep.csv") if choice else []
     if "drop" in choice:
         kept = f"{made['energy_kept']:.1%} of the energy"
+        kept += " (modes are not orthogonal, so it can pass 100%)" * (made["energy_kept"] >= 1.0005)
         summary += f" The denoised windows keep {kept}."
         if not choice["drop"]:
             reason = "as the config asks" if made["pinned"] else "because entropy has no turning point"

@@ -59,7 +59,7 @@ def _lead(best: Score, second: Score) -> str:
     return (
         f"Its lead of {gap:.1f} points over {second['pipeline']} "
         f"{'is more than noise' if p < SIGNIFICANT else 'could be noise'} "
-        f"({'p < 0.001' if p < 0.001 else f'p = {p:.2g}'}, paired sign-flip test on the held-out takes)."
+        f"({'p < 0.001' if p < 0.001 else f'p = {p:.2g}'}, paired sign-flip test on {_held_out(best)})."
     )
 
 
