@@ -1,6 +1,7 @@
 """Hands the library's plan to Snakemake."""
 
 import gc
+import shlex
 import sys
 from pathlib import Path
 
@@ -23,6 +24,7 @@ def plainly(function, *arguments):
         raise
 
 
+sys.executable = shlex.quote(sys.executable)  # Snakemake puts it into shell commands as it is
 gc.set_threshold(500_000)  # planning makes many objects and frees few
 plan = plainly(lambda: Plan(load_config(Path(), config)))
 held_locks = []
@@ -41,7 +43,10 @@ def planned(wildcards):
 
 def job_files(wildcards):
     job = planned(wildcards)
-    return job.files + outdating_inputs(job.output, job.key)
+    # Snakemake submits a running group of jobs again if a checkpoint ends meanwhile, so grouped runs go in stages.
+    grouped = workflow.group_settings and workflow.group_settings.overwrite_groups
+    staging = plainly(plan.staging_inputs, job) if grouped else []
+    return job.files + staging + outdating_inputs(job.output, job.key)
 
 
 def job_call(wildcards, output):

@@ -58,7 +58,7 @@ def free_port():
 def wait_until(ready):
     deadline = time.monotonic() + 60
     while not ready():
-        assert time.monotonic() < deadline, "the test cluster did not start"
+        assert time.monotonic() < deadline, "the test cluster does not respond"
         time.sleep(0.2)
 
 
@@ -93,6 +93,7 @@ def cluster(monkeypatch):
             wait_until(lambda: "idle" in subprocess.run(["sinfo"], capture_output=True, text=True).stdout)
             yield
             subprocess.run(["scancel", "--partition", "main"])
+            wait_until(lambda: not subprocess.check_output(["squeue", "--noheader"]))
         finally:
             for daemon in reversed(daemons):
                 daemon.terminate()

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from enginediag.errors import InputError
@@ -82,10 +83,22 @@ class Plan:
             raise InputError(f"{output}: this project's config.yaml asks for no such result.")
         return output if output in self.graph.jobs else self.results[output](output)
 
+    def _choices(self) -> list[str]:
+        choices = {self.training.choices(feature_of(trial.pipeline), trial.config) for trial in self.trials}
+        return sorted(filter(None, choices))
+
     def targets(self) -> list[str]:
         """Naming every checkpoint here lets them all run side by side."""
-        choices = {self.training.choices(feature_of(trial.pipeline), trial.config) for trial in self.trials}
-        return [self.sources.survey, *sorted(filter(None, choices)), *self.results]
+        return [self.sources.survey, *self._choices(), *self.results]
+
+    def staging_inputs(self, job: Job) -> list[str]:
+        """Extra inputs that finish all sweeps before any choice, and all choices before any result."""
+        if job.rule == "result":
+            for choices in self._choices():
+                self.graph.result_of(choices)
+        elif job.rule == "choose" and not Path(job.output).exists():
+            return sorted({file for choices in self._choices() for file in self.graph.jobs[choices].files})
+        return []
 
     def explore(self) -> bool:
         """Plans all that can be planned yet, and says whether that was everything."""
