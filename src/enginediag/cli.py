@@ -76,6 +76,8 @@ def run(context: typer.Context, project: Project) -> None:
     if "--slurm" in arguments:
         place = arguments.index("--slurm")
         arguments[place : place + 1] = ["--profile", str(home / "profiles/slurm")]
+    elif "--profile" not in arguments:
+        arguments = ["--cores", "all", *arguments]  # a later --cores wins
     command = [
         "-m",
         "snakemake",

@@ -71,7 +71,7 @@ class Rows:
         types |= {str(shape.anchor - 1): pa.binary(0)} if shape.has_margin else {}
         try:
             table = csv.read_csv(
-                pa.BufferReader(_single_spaced(block) if shape.delimiter == " " else block),
+                _arrow_copy(_single_spaced(block) if shape.delimiter == " " else block),
                 csv.ReadOptions(column_names=[str(i) for i in range(self.layout.width)], block_size=1 << 18),
                 csv.ParseOptions(delimiter=shape.delimiter, quote_char=self.layout.is_quoted and '"'),
                 csv.ConvertOptions(
@@ -177,8 +177,15 @@ def _seconds(stamps: pa.ChunkedArray) -> pa.ChunkedArray:
     return compute.add(compute.add(compute.multiply(hours, 3600), compute.multiply(minutes, 60)), seconds)
 
 
-def _single_spaced(block: bytes) -> pa.Buffer:
+def _arrow_copy(block: bytes) -> pa.BufferReader:
+    """Arrow's threads may outlive the read, and one that frees Python's memory at exit aborts the process."""
+    buffer = pa.allocate_buffer(len(block))
+    memoryview(buffer).cast("B")[:] = block
+    return pa.BufferReader(buffer)
+
+
+def _single_spaced(block: bytes) -> bytes:
     """The block with one space between cells and none at either end of a line."""
     text = np.frombuffer(b"\n" + block.replace(b"\t", b" ") + b"\n", np.uint8)
     text = text[:-1][(text[:-1] != 32) | (text[1:] > 32)]
-    return pa.py_buffer(text[1:][(text[1:] != 32) | (text[:-1] > 32)])
+    return text[1:][(text[1:] != 32) | (text[:-1] > 32)].tobytes()
