@@ -5,6 +5,8 @@ import shlex
 import sys
 from pathlib import Path
 
+from snakemake.exceptions import IncompleteCheckpointException
+
 from enginediag.config import load_config
 from enginediag.errors import InputError
 from enginediag.workflow.graph import PendingError
@@ -42,10 +44,16 @@ def planned(wildcards):
 
 
 def job_files(wildcards):
-    job = planned(wildcards)
-    # Snakemake submits a running group of jobs again if a checkpoint ends meanwhile, so grouped runs go in stages.
+    # Snakemake submits a running group again if a checkpoint ends meanwhile, so grouped runs go in stages.
     grouped = workflow.group_settings and workflow.group_settings.overwrite_groups
-    staging = plainly(plan.staging_inputs, job) if grouped else []
+    try:
+        job = planned(wildcards)
+        staging = plainly(plan.staging_inputs, job) if grouped else []
+    except IncompleteCheckpointException:
+        # Snakemake would take an old result as final, and never run the checkpoint that it waits for.
+        if result := wildcards.get("result"):
+            workflow.dag.forcefiles.add(f"results/{result}")
+        raise
     return job.files + staging + outdating_inputs(job.output, job.key)
 
 
@@ -57,7 +65,14 @@ def job_call(wildcards, output):
 
 def growing(base, per_mb):
     """A resource that grows with the megabytes of signal that the job covers, and with each retry."""
-    return lambda wildcards, attempt: round(attempt * (base + per_mb * planned(wildcards).size_mb))
+
+    def resource(wildcards, attempt):
+        try:
+            return round(attempt * (base + per_mb * planned(wildcards).size_mb))
+        except IncompleteCheckpointException:  # a dry run asks before the job is planned
+            return base
+
+    return resource
 
 
 wildcard_constraints:

@@ -40,7 +40,7 @@ def layout(rows, seconds=10, window_s=0.5, **settings):
         ("a1 a2 b1 b-", "recording"),
         ("a a b c", "time"),
         ("a-g a-g b-h b-h", "time"),
-        ("a1-f a2-f b1-g b2-g", "time"),
+        ("a1g a2g b1g b2g", "condition"),
         ("a a", "recording"),
         ("a", "time"),
     ],
@@ -92,6 +92,16 @@ def test_a_column_that_parts_one_file_is_optimistic():
 def test_the_papers_window_counts(holdout, cap, counts):
     fold = layout(entries("a", "b"), 200, split="window", holdout=holdout, windows_per_state=cap).folds[0]
     assert (len(fold.train) / 2, len(fold.test) / 2) == counts
+
+
+def test_one_engine_counts_once_at_each_held_out_speed():
+    cut = layout(entries("a1g", "a2g", "a3g", "b1g", "b2g", "b3g"))
+    windows = np.arange(len(cut.units))
+    assert score(cut.data, windows, np.eye(2)[cut.data.window_state], cut.units)["held_out_takes"] == 3
+
+
+def test_spellings_of_one_value_are_held_out_together():
+    assert len(layout(entries("axg", "axG", "axh", "bxg", "bxG", "bxh"), split="group").folds) == 2 + 1
 
 
 def test_a_split_with_nothing_to_test_is_refused():

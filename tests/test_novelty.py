@@ -48,7 +48,6 @@ def test_a_healthy_only_project_passes_new_takes_and_flags_faults(healthy):
     assert np.mean([healthy.score(rows(simulated("normal", take))) > 1 for take in range(4, 18)]) <= 0.15
     for fault in ("misfire_1", "misfire_3", "misfire_6", "blocked_intake"):
         assert healthy.score(rows(simulated(fault, 0))) > 1
-    assert healthy.held_out_count == 4
 
 
 def test_short_recordings_get_wider_limits(healthy):
@@ -88,12 +87,6 @@ def test_one_take_a_state_falls_back_on_time_blocks():
     takes = [rows(simulated(state, 0)) for state in ("normal", "misfire_3")]
     detector = fit(takes, [0, 1])
     assert max(map(detector.score, takes)) < 1 < detector.score(rows(white(0)))
-    assert detector.held_out_count == 8
-
-
-def test_the_false_alarm_rate_counts_an_odd_take():
-    takes = [rows(simulated("normal", take)) for take in range(7)]
-    assert fit([*takes, rows(white(0))]).false_alarm_rate == 1 / 8
 
 
 def test_too_little_data_is_refused(healthy):
@@ -114,7 +107,6 @@ def test_two_thousand_takes_make_a_small_file_that_scores_the_same(tmp_path):
     assert (tmp_path / "novelty.npz").stat().st_size < 1e6
     assert stored.score(x) == detector.score(x)
     assert stored.changed_bands(x) == detector.changed_bands(x)
-    assert stored.false_alarm_rate == detector.false_alarm_rate
 
 
 @pytest.mark.parametrize("name", ["engine", "bearing", "motor"])

@@ -35,6 +35,7 @@ TARGETS = ["results/tables/comparison.csv", "results/tables/quality.csv", "resul
 def story(tmp_path_factory):
     project = tmp_path_factory.mktemp("reruns")
     rows = make_project(project, CONFIG)
+    assert run(project, "--dry-run") == {}
     run(project)
     return SimpleNamespace(project=project, rows=rows)
 
@@ -94,12 +95,13 @@ def test_label_corrected_and_row_removed(story):
     story.rows[:] = [row for row in story.rows if row["path"] != "healthy_0.wav"]
     next(row for row in story.rows if row["path"] == "worn_1.wav")["label"] = "loose"
     shutil.rmtree(story.project / ".snakemake")  # as people do; no result may go stale for it
-    jobs = costly(story)
+    jobs = costly(story, TARGETS[0])
+    assert table(story.project, "tables/comparison.csv")[0]["split"] == "time"
+    jobs |= costly(story)
     assert "ingest" not in jobs and "sweep" not in jobs
     assert "healthy_0" not in str(outcome(story.project))
     features = pd.read_parquet(story.project / "results/features/vmmfcc.parquet")
     assert sorted(set(features.recording)) == ["healthy_1.wav", "healthy_2.wav", "worn_0.wav", "worn_1.wav"]
-    assert table(story.project, "tables/comparison.csv")[0]["split"] == "time"
 
 
 def test_pipeline_added(story):

@@ -19,7 +19,7 @@ def as_signal(x: ArrayLike, min_length: int = 1) -> NDArray[np.float64]:
         raise InputError(f"The signal holds {signal.dtype} values. Pass real numbers.")
     if signal.ndim == 0 or signal.shape[-1] < min_length:
         raise InputError(
-            f"The signal has shape {signal.shape}. Time is the last axis and needs {min_length} or more samples."
+            f"The signal has shape {signal.shape}. Time, the last axis, needs {min_length} or more samples."
         )
     if not np.isfinite(signal).all():
         raise InputError("The signal holds NaN or infinite samples. Cut them out or repair them.")

@@ -70,6 +70,8 @@ def run(context: typer.Context, project: Project) -> None:
     package = Path(__file__).parent
     # A wheel carries the workflow inside the package; a clone has it at the root.
     home = package / "snakemake" if (package / "snakemake").is_dir() else package.parents[1]
+    if str(project).startswith("-"):
+        sys.exit("Error: the project comes first, as in `enginediag run PROJECT --cores 16`.")
     if not (project / "config.yaml").is_file():
         sys.exit(f"Error: {project}: no config.yaml here. Start a project with `enginediag init`.")
     arguments = list(context.args)

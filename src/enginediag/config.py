@@ -52,6 +52,8 @@ def _merged(
                     f"'{key}' is a section. Write it as `{key}: {{{fields(section)[0].name}: ...}}`."
                 )
             merged[key] = _merged(section, parts[0], parts[1], f"{key}.")
+        elif merged[key] is None and section == ():  # a list whose items are all commented out
+            del merged[key]
     return merged
 
 

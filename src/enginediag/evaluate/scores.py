@@ -28,9 +28,9 @@ def group_means(values: NDArray[Any], groups: Indices) -> tuple[Indices, NDArray
 
 
 def score(
-    data: Dataset, windows: Indices, probabilities: NDArray[np.float64], blocks: Indices | None = None
+    data: Dataset, windows: Indices, probabilities: NDArray[np.float64], units: Indices | None = None
 ) -> dict[str, Any]:
-    """`blocks` numbers each of the dataset's windows where blocks, not takes, were held out."""
+    """`units` says what each of the dataset's windows was held out with. A take counts once in each unit."""
     truth, recording = data.window_state[windows], data.recording[windows]
     predicted = probabilities.argmax(axis=1)
     right = predicted == truth
@@ -40,9 +40,10 @@ def score(
     recalls = {
         data.states[state]: confusion[state, state] / counts[state] for state in np.flatnonzero(counts)
     }
-    first, verdicts = group_means(probabilities, recording if blocks is None else blocks[windows])
+    unit = 0 if units is None else units[windows] * len(data.recordings)
+    first, verdicts = group_means(probabilities, unit + recording)
     verdict_right = verdicts.argmax(axis=1) == truth[first]
-    takes = data.take[recording] if blocks is None else blocks[windows]
+    takes = unit + data.take[recording]
     first_of_take, by_take = group_means(right, takes)
     low, high = wilson_interval(right.mean(), len(by_take))
     return {

@@ -25,14 +25,17 @@ def automatic_split(entries: Sequence[Entry]) -> str:
     takes = take_numbers(entries).tolist()
     cells = {(e.label, e.columns.get("condition", ""), take) for e, take in zip(entries, takes, strict=True)}
     takes_of_state = Counter(label for label, _ in {(label, take) for label, _, take in cells})
-    if sum(count > 1 for count in takes_of_state.values()) < min(2, len(takes_of_state)):
-        return "time"
     takes_of_cell = Counter((label, condition) for label, condition, _ in cells)
     repeated = {label for (label, _), count in takes_of_cell.items() if count > 1}
     conditions_of_state = Counter(label for label, _ in takes_of_cell)
-    testable = sum(count > 1 for count in conditions_of_state.values()) >= min(2, len(takes_of_state))
+
+    def testable(counts: Counter[str]) -> bool:
+        return sum(count > 1 for count in counts.values()) >= min(2, len(counts))
+
     filled = all(condition for _, condition in takes_of_cell)
-    return "condition" if filled and testable and 2 * len(repeated) < len(takes_of_state) else "recording"
+    if filled and testable(conditions_of_state) and 2 * len(repeated) < len(takes_of_state):
+        return "condition"
+    return "recording" if testable(takes_of_state) else "time"
 
 
 def resolve_split(split: str, entries: Sequence[Entry]) -> str:
@@ -64,8 +67,10 @@ def held_together(
         if settings.holdout:
             return 2 * data.recording + (data.place > 1 - settings.holdout)
         return settings.folds * data.recording + (data.place * settings.folds).astype(int)
-    units = data.take if split == "recording" else number([entry.columns[split] for entry in entries])
-    return units[data.recording]
+    if split == "recording":
+        return data.take[data.recording]
+    # `Engine A` and `engine a` are one engine, which must not be tested against itself.
+    return number(["".join(entry.columns[split].casefold().split()) for entry in entries])[data.recording]
 
 
 def _deal_windows(data: Dataset, used: NDArray[np.bool_], settings: EvaluationSettings, seed: int) -> Indices:

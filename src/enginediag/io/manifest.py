@@ -130,7 +130,7 @@ def _headers(row: list[str]) -> list[str]:
             raise InputError(f"The column '{header}' appears {count} times. Keep one.")
         near = get_close_matches(_plain(header), absent, n=1, cutoff=0.75 if len(header) < 5 else 0.8)
         meant = _OTHER_NAMES.get(_plain(header), near[0] if near else None)
-        if header not in KNOWN and meant in absent:
+        if header not in (*KNOWN, "recording") and meant in absent:
             raise InputError(
                 f"The column '{header}' would be ignored. Did you mean '{meant}'? "
                 "If it is a column of your own, give it a name further from that."

@@ -16,7 +16,7 @@ def pool(
     fits: list[str],
     data: Dataset,
     tests: list[Indices],
-    blocks: Indices | None,
+    units: Indices | None,
     described: dict[str, Any],
     choices: str | None = None,
     noisy: list[str] | None = None,
@@ -42,7 +42,7 @@ def pool(
     output.mkdir()
     write_table(output / "predictions.parquet", [predictions], lambda: described)
     means = ("train_accuracy", "train_windows", "train_s", "extract_s")
-    summary = described | score(data, windows, probabilities, blocks)
+    summary = described | score(data, windows, probabilities, units)
     summary |= {name: np.mean([record[name] for record in records]) for name in means}
     summary |= {
         "folds": len(fits),

@@ -68,8 +68,6 @@ class Detector:
     window_limits: Floats
     take_windows: float  # the length of recording that `take_limits` hold for
     least_tonality: float
-    false_alarm_rate: float  # of held-out takes, each judged by limits that it played no part in
-    held_out_count: int  # how many takes, or time blocks, that rate rests on
 
     @classmethod
     def fit(cls, training: TrainingSet, sample_rate: float) -> Self:
@@ -97,12 +95,6 @@ class Detector:
         # Blocks of one take say nothing of how takes differ, so allow as much as its single windows do.
         repeated = len(np.unique(keys[:, [0, 2]], axis=0)) > training.n_states
         basis = of_takes if repeated else of_windows
-        alarms = np.concatenate(
-            [
-                (held > _limits(basis[:i] + basis[i + 1 :] or basis)).any(axis=1)
-                for i, held in enumerate(of_takes)
-            ]
-        )
         examples, spread = segments.examples(np.ones(len(means), bool))
         return cls(
             examples=examples.astype(np.float32),
@@ -112,8 +104,6 @@ class Detector:
             window_limits=np.maximum(_limits(basis), _limits(of_windows)),
             take_windows=float(np.median(np.bincount(segment_of))),
             least_tonality=float(np.quantile(means[:, TONALITY], 1 - _QUANTILE, method="lower")),
-            false_alarm_rate=float(alarms.mean()),
-            held_out_count=len(alarms),
         )
 
     @classmethod

@@ -23,6 +23,8 @@ def lock_project() -> IO[str]:
     except BlockingIOError:
         file.close()
         raise InputError(f"{Path.cwd()}: the workflow is running here. Wait for it to end.") from None
+    except OSError:
+        pass  # some cluster file systems have no locks; outputs still appear whole
     return file
 
 

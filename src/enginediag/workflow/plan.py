@@ -158,7 +158,14 @@ class Plan:
         return self._add(output, "tables:trial_table", {"scores": scores}, trials=rows)
 
     def _quality(self, output: str) -> str:
-        rows = [{"recording": entry.name} | entry.columns for entry in self.sources.labelled]
+        rows = [
+            {"recording": entry.name}
+            | {
+                "recording (manifest)" if name == "recording" else name: cell
+                for name, cell in entry.columns.items()
+            }
+            for entry in self.sources.labelled
+        ]
         inputs = {"survey": self.sources.survey}
         return self._add(
             output, "tables:quality_table", inputs, rows=rows, window_s=max(self.sources.windows_s)

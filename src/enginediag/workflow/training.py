@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from enginediag.errors import InputError
 from enginediag.evaluate.dataset import Dataset
 from enginediag.evaluate.layout import Layout
 from enginediag.evaluate.studies import Trial
@@ -118,7 +119,7 @@ class Training:
         arguments = {
             "data": layout.data,
             "tests": tests,
-            "blocks": layout.units if layout.split == "time" else None,
+            "units": None if layout.split == "window" else layout.units,
             "described": {
                 "pipeline": trial.pipeline,
                 "simulated": self.sources.simulated,
@@ -131,13 +132,17 @@ class Training:
 
     def detector(self) -> str:
         layout = self.layout("novelty", self.config)
+        # A limit is set on a state's other windows, so a fold with one window a state has none.
+        places = [place for place, own in enumerate(layout.labels) if np.bincount(own["states"]).max() > 1]
+        if len(places) < 2:
+            raise InputError(
+                f"{self.config.recordings}: the recordings are too few and too short to set and test the "
+                "novelty limits. Record three or more takes of a state, or takes of several seconds."
+            )
         arguments = {
             "recording": layout.data.recording,
             "names": self.sources.names,
-            "folds": [
-                vars(fold) | {"labels": layout.novelty_labels(place)}
-                for place, fold in enumerate(layout.folds)
-            ],
+            "folds": [vars(layout.folds[at]) | {"labels": layout.novelty_labels(at)} for at in places],
             "sample_rate": self.sources.common["sample_rate"],
             "described": {"window_s": self.sources.window_s("novelty"), **layout.described},
         }

@@ -1,0 +1,41 @@
+"""Models and feature tables of format version 1, made from simulated tones, open and give what they gave.
+
+Never regenerate tests/stored: a later format adds its own folder beside it.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from projects import RATE, hum
+
+import enginediag as ed
+from enginediag.features.table import read_batches, table_notes
+
+STORED = Path(__file__).parent / "stored/v1"
+EXPECTED = json.loads((STORED / "verdicts.json").read_text())
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_stored_model_gives_its_verdict(name):
+    verdict = ed.load_model(STORED / name).diagnose(ed.Recording(hum("worn", 9), RATE))
+    for field, expected in EXPECTED[name].items():
+        assert getattr(verdict, field) == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_stored_feature_table_opens_whole():
+    features = np.concatenate([batch["features"] for batch in read_batches(STORED / "vmmfcc.parquet")])
+    assert features.shape[:2] == (16, 32) and np.isfinite(features).all()
+    assert table_notes(STORED / "vmmfcc.parquet")["format_version"] == 1
+
+
+def test_a_newer_or_incomplete_model_is_refused(tmp_path):
+    model = shutil.copytree(STORED / "linear", tmp_path / "model")
+    (model / "novelty.npz").unlink()
+    with pytest.raises(ed.InputError, match="Copy the whole folder"):
+        ed.load_model(model)
+    (model / "model.json").write_text('{"format_version": 99}')
+    with pytest.raises(ed.InputError, match="Upgrade"):
+        ed.load_model(model)
