@@ -1,4 +1,4 @@
-"""Raw recordings to features, models, tables and a report. docs/architecture.md explains the wiring."""
+# Raw recordings to features, models, tables and a report. docs/architecture.md explains the wiring.
 
 from snakemake.utils import min_version
 
@@ -10,9 +10,9 @@ include: "rules/common.smk"
 
 rule all:
     default_target: True
-    localrule: True
     input:
         every_result,
+    localrule: True
 
 
 include: "rules/recordings.smk"

@@ -1,4 +1,4 @@
-"""Hands the library's plan to Snakemake."""
+# Hands the library's plan to Snakemake.
 
 import gc
 import shlex
@@ -60,7 +60,12 @@ def job_files(wildcards):
 def job_call(wildcards, output):
     """Taking `output` keeps this param, which can be large, out of Snakemake's records."""
     job = planned(wildcards)
-    return {"function": job.function, "output": job.output, "key": job.key, "arguments": job.inputs | job.arguments}
+    return {
+        "function": job.function,
+        "output": job.output,
+        "key": job.key,
+        "arguments": job.inputs | job.arguments,
+    }
 
 
 def growing(base, per_mb):
