@@ -2,7 +2,7 @@
 
 from snakemake.utils import min_version
 
-min_version("9.10")
+min_version("9.27")
 
 
 include: "rules/common.smk"
@@ -24,6 +24,7 @@ include: "rules/report.smk"
 
 onstart:
     held_locks.append(plainly(lock_project))
+    lift_default_rate_limit()
 
 
 onsuccess:

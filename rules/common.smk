@@ -80,5 +80,15 @@ def growing(base, per_mb):
     return resource
 
 
+def lift_default_rate_limit():
+    """Under a limit, each finished job leaves a timer that wakes the scheduler every second from then on.
+
+    After some hundreds of jobs that takes most of a core. A limit that the user set stays.
+    """
+    limiter = workflow.scheduler.job_rate_limiter
+    if limiter and (limiter.max_jobs, limiter.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
+
+
 wildcard_constraints:
     name="[A-Za-z0-9-]+",

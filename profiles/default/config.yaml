@@ -1,4 +1,5 @@
 scheduler: greedy
+scheduler-subsample: 256  # or each round weighs every ready job, of which there can be thousands
 show-failed-logs: true
 # After a kill, the same command finishes the run. The Snakefile takes a lock that dies with its process.
 rerun-incomplete: true
