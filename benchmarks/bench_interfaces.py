@@ -2,6 +2,8 @@
 
 import shutil
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import soundfile
 from projects import COMPARISON, ENGINEDIAG, OUT, Cost, measure, run_project
@@ -24,9 +26,15 @@ def quickest(*command: object) -> Cost:
     return min((measure([*command]) for _ in range(2)), key=lambda cost: cost.wall_s)
 
 
-def record(name: str, state: str, take: int, rate: int, length: int) -> str:
-    samples = simulate_take(state, 800, take, duration_s=length / rate + 0.01, sample_rate=rate, seed=0)
-    soundfile.write(HOME / name, samples["microphone"][:length], rate, "FLOAT")
+def simulate(path: Path, state: str, take: int, rate: int, length: int) -> None:
+    samples = simulate_take(state, 800, take, duration_s=length / rate, sample_rate=rate, seed=0)
+    soundfile.write(path, samples["microphone"], rate, "FLOAT")
+
+
+def record(name: str, *take: object) -> str:
+    """In a process of its own, because a command's peak memory starts from its parent's."""
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(simulate, HOME / name, *take).result()
     return str(HOME / name)
 
 

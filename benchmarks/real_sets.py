@@ -28,5 +28,6 @@ if __name__ == "__main__":
             config = {"recordings": str(manifest), "sample_rate": rate, "evaluation": {"split": split}}
             run_project(OUT / name, config, COMPARISON)
             rows = comparison(OUT / name)
+            assert {row["split"] for row in rows} == {split}
             chance = 100 * float(rows[0]["chance"])
             print(f"| `{split}` | `{name}` | {chance:.0f} | {' | '.join(map(cell, rows))} |", flush=True)

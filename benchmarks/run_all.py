@@ -13,7 +13,8 @@ ONE_THREAD = dict.fromkeys(
 if __name__ == "__main__":
     names = ("vmd", "sifting", "pictures", "cnn", "lstm", "reading", "interfaces")
     commands = [*([f"bench_{name}.py"] for name in names), ["scale.py"]]
-    commands += [["whole_job.py", f"{data}/engine/recordings.csv"] for data in sys.argv[1:]]
+    for data in sys.argv[1:]:
+        commands += [[script, f"{data}/engine/recordings.csv"] for script in ("whole_job.py", "two_cores.py")]
     for script, *arguments in commands:
         print(f"\n## {script}\n", flush=True)
         subprocess.run([sys.executable, HERE / script, *arguments], env=os.environ | ONE_THREAD, check=True)
