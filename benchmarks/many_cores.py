@@ -22,7 +22,7 @@ LOCAL_RULES = ("survey", "choose", "score", "result")
 
 def seconds(job: Job) -> float:
     name = job.output.removeprefix("results/") if job.rule == "result" else job.name
-    (log,) = Path("results/work/logs").glob(f"*/{name}.log")
+    (log,) = Path("results/cache/logs").glob(f"*/{name}.log")
     return float(re.findall(r"done in ([\d.]+) s", log.read_text())[-1])
 
 

@@ -14,6 +14,5 @@ if __name__ == "__main__":
         walls.append(
             run_project(OUT / "cores", config, "results/features/vmd-cwt.parquet", cores=cores).wall_s
         )
-    print(
-        f"Ingest, sweep and extraction: {walls[0]:.1f} s on one core, {walls[1]:.1f} s on two ({walls[0] / walls[1]:.2f}x)"
-    )
+    one, two = walls
+    print(f"Ingest, sweep and extraction: {one:.1f} s on one core, {two:.1f} s on two ({one / two:.2f}x)")

@@ -3,9 +3,9 @@ rule sweep:
     input:
         job_files,
     output:
-        "results/work/sweep/{name}.parquet",
+        "results/cache/sweep/{name}.parquet",
     log:
-        "results/work/logs/sweep/{name}.log",
+        "results/cache/logs/sweep/{name}.log",
     conda:
         "../envs/environment.yaml"
     threads: 1
@@ -23,9 +23,9 @@ checkpoint choose:
     input:
         job_files,
     output:
-        "results/work/choose/{name}.json",
+        "results/cache/choose/{name}.json",
     log:
-        "results/work/logs/choose/{name}.log",
+        "results/cache/logs/choose/{name}.log",
     localrule: True
     conda:
         "../envs/environment.yaml"
@@ -44,9 +44,9 @@ rule extract:
     input:
         job_files,
     output:
-        "results/work/extract/{name}.parquet",
+        "results/cache/extract/{name}.parquet",
     log:
-        "results/work/logs/extract/{name}.log",
+        "results/cache/logs/extract/{name}.log",
     conda:
         "../envs/environment.yaml"
     threads: 1

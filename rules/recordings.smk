@@ -3,9 +3,9 @@ rule simulate:
     input:
         job_files,
     output:
-        "results/work/simulate/{name}.txt",
+        "results/cache/simulate/{name}.txt",
     log:
-        "results/work/logs/simulate/{name}.log",
+        "results/cache/logs/simulate/{name}.log",
     conda:
         "../envs/environment.yaml"
     threads: 1
@@ -23,9 +23,9 @@ rule ingest:
     input:
         job_files,
     output:
-        "results/work/ingest/{name}.npz",
+        "results/cache/ingest/{name}.npz",
     log:
-        "results/work/logs/ingest/{name}.log",
+        "results/cache/logs/ingest/{name}.log",
     conda:
         "../envs/environment.yaml"
     threads: 1
@@ -43,9 +43,9 @@ checkpoint survey:
     input:
         job_files,
     output:
-        "results/work/survey/{name}.json",
+        "results/cache/survey/{name}.json",
     log:
-        "results/work/logs/survey/{name}.log",
+        "results/cache/logs/survey/{name}.log",
     localrule: True
     conda:
         "../envs/environment.yaml"

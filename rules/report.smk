@@ -3,9 +3,9 @@ rule draw:
     input:
         job_files,
     output:
-        directory("results/work/draw/{name}"),
+        directory("results/cache/draw/{name}"),
     log:
-        "results/work/logs/draw/{name}.log",
+        "results/cache/logs/draw/{name}.log",
     conda:
         "../envs/environment.yaml"
     threads: 1
@@ -23,9 +23,9 @@ rule draw_layers:
     input:
         job_files,
     output:
-        directory("results/work/draw_layers/{name}"),
+        directory("results/cache/draw_layers/{name}"),
     log:
-        "results/work/logs/draw_layers/{name}.log",
+        "results/cache/logs/draw_layers/{name}.log",
     conda:
         "../envs/environment.yaml"
     threads: 1
@@ -45,7 +45,7 @@ rule figures:
     output:
         directory("results/{result}"),
     log:
-        "results/work/logs/figures/{result}.log",
+        "results/cache/logs/figures/{result}.log",
     wildcard_constraints:
         result=r"figures",
     conda:
@@ -67,7 +67,7 @@ rule report:
     output:
         "results/{result}",
     log:
-        "results/work/logs/report/{result}.log",
+        "results/cache/logs/report/{result}.log",
     wildcard_constraints:
         result=r"report\.html",
     conda:

@@ -5,7 +5,7 @@ rule sweep_tables:
     output:
         directory("results/{result}"),
     log:
-        "results/work/logs/sweep_tables/{result}.log",
+        "results/cache/logs/sweep_tables/{result}.log",
     wildcard_constraints:
         result=r"sweeps/[^/]+",
     localrule: True
@@ -28,7 +28,7 @@ rule feature_table:
     output:
         "results/{result}",
     log:
-        "results/work/logs/feature_table/{result}.log",
+        "results/cache/logs/feature_table/{result}.log",
     wildcard_constraints:
         result=r"features/.+\.parquet",
     conda:
@@ -50,7 +50,7 @@ rule model:
     output:
         directory("results/{result}"),
     log:
-        "results/work/logs/model/{result}.log",
+        "results/cache/logs/model/{result}.log",
     wildcard_constraints:
         result=r"models/[^/]+/[^/]+",
     conda:
@@ -72,7 +72,7 @@ rule crosscheck:
     output:
         "results/{result}",
     log:
-        "results/work/logs/crosscheck/{result}.log",
+        "results/cache/logs/crosscheck/{result}.log",
     wildcard_constraints:
         result=r"tables/crosscheck\.csv",
     conda:
@@ -94,7 +94,7 @@ rule table:
     output:
         "results/{result}",
     log:
-        "results/work/logs/table/{result}.log",
+        "results/cache/logs/table/{result}.log",
     wildcard_constraints:
         result=r"tables/(?!crosscheck).+\.csv|predictions/.+\.parquet|diagnoses\.csv",
     localrule: True
@@ -117,7 +117,7 @@ rule all_diagnosed:
     output:
         "results/{result}",
     log:
-        "results/work/logs/all_diagnosed/{result}.log",
+        "results/cache/logs/all_diagnosed/{result}.log",
     wildcard_constraints:
         result=r"\.all_diagnosed",
     localrule: True

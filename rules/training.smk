@@ -3,9 +3,9 @@ rule fit:
     input:
         job_files,
     output:
-        directory("results/work/fit/{name}"),
+        directory("results/cache/fit/{name}"),
     log:
-        "results/work/logs/fit/{name}.log",
+        "results/cache/logs/fit/{name}.log",
     conda:
         "../envs/environment.yaml"
     threads: 1
@@ -23,9 +23,9 @@ rule fit_head:
     input:
         job_files,
     output:
-        directory("results/work/fit_head/{name}"),
+        directory("results/cache/fit_head/{name}"),
     log:
-        "results/work/logs/fit_head/{name}.log",
+        "results/cache/logs/fit_head/{name}.log",
     conda:
         "../envs/environment.yaml"
     threads: 1
@@ -43,9 +43,9 @@ rule fit_detector:
     input:
         job_files,
     output:
-        directory("results/work/fit_detector/{name}"),
+        directory("results/cache/fit_detector/{name}"),
     log:
-        "results/work/logs/fit_detector/{name}.log",
+        "results/cache/logs/fit_detector/{name}.log",
     conda:
         "../envs/environment.yaml"
     threads: 1
@@ -63,9 +63,9 @@ rule add_noise:
     input:
         job_files,
     output:
-        "results/work/add_noise/{name}.npz",
+        "results/cache/add_noise/{name}.npz",
     log:
-        "results/work/logs/add_noise/{name}.log",
+        "results/cache/logs/add_noise/{name}.log",
     conda:
         "../envs/environment.yaml"
     threads: 1
@@ -83,9 +83,9 @@ rule score:
     input:
         job_files,
     output:
-        directory("results/work/score/{name}"),
+        directory("results/cache/score/{name}"),
     log:
-        "results/work/logs/score/{name}.log",
+        "results/cache/logs/score/{name}.log",
     localrule: True
     conda:
         "../envs/environment.yaml"
@@ -104,9 +104,9 @@ rule diagnose:
     input:
         job_files,
     output:
-        "results/work/diagnose/{name}.json",
+        "results/cache/diagnose/{name}.json",
     log:
-        "results/work/logs/diagnose/{name}.log",
+        "results/cache/logs/diagnose/{name}.log",
     conda:
         "../envs/environment.yaml"
     threads: 1

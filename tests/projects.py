@@ -95,7 +95,7 @@ def outcome(project):
     tables = {
         str(name): [{k: v for k, v in row.items() if k not in TIMES} for row in table(project, name)]
         for name in (path.relative_to(results) for path in results.rglob("*.csv"))
-        if name.parts[0] != "work"
+        if name.parts[0] != "cache"
     }
     return tables | {path.name: path.read_bytes() for path in results.glob("predictions/*/*.parquet")}
 

@@ -17,7 +17,7 @@ FILES = {
 def refusal(project):
     result = attempt(project)
     assert result.returncode != 0 and "Traceback" not in result.stdout
-    assert not (project / "results/work/fit").exists()
+    assert not (project / "results/cache/fit").exists()
     (message,) = {line for line in result.stdout.splitlines() if line.startswith("Error: ")}
     return message
 

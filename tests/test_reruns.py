@@ -71,7 +71,7 @@ def test_a_bad_unlabelled_file_costs_only_its_own_verdict(story):
 
 def test_held_out_windows_teach_their_fold_nothing(story):
     """The replacement is another state's sound, and older than the file that it replaces."""
-    fits = story.project / "results/work/fit"
+    fits = story.project / "results/cache/fit"
 
     def learned(folders):
         return {tuple(path.read_bytes() for path in sorted(folder.glob("model/*"))) for folder in folders}
@@ -112,7 +112,7 @@ def test_pipeline_added(story):
 def test_a_clean_run_on_one_core_agrees_even_after_a_kill(story, tmp_path):
     clean = shutil.copytree(story.project, tmp_path / "clean", ignore=shutil.ignore_patterns("results", ".*"))
     victim = subprocess.Popen(command(clean, cores=1), stderr=subprocess.DEVNULL, start_new_session=True)
-    while not any(clean.glob("results/work/logs/extract/*")):
+    while not any(clean.glob("results/cache/logs/extract/*")):
         assert victim.poll() is None
         time.sleep(0.05)
     os.killpg(victim.pid, signal.SIGKILL)
@@ -130,9 +130,9 @@ def test_library_code_reruns_its_stage_and_what_follows(story, tmp_path):
 
 def test_prune_deletes_only_what_is_unused(story):
     run(story.project)
-    own = story.project / "results/work/fit/my notes.txt"
+    own = story.project / "results/cache/fit/my notes.txt"
     own.touch()
     before = outcome(story.project)
     assert cli("prune", story.project).returncode == 0
-    assert len(list(story.project.glob("results/work/ingest/*"))) == 4
+    assert len(list(story.project.glob("results/cache/ingest/*"))) == 4
     assert own.exists() and outcome(story.project) == before and run(story.project) == {}

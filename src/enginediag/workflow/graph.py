@@ -17,7 +17,7 @@ import numpy as np
 from enginediag.jobs.files import read_json
 from enginediag.workflow.fingerprint import code_fingerprint
 
-WORK = "results/work"
+CACHE = "results/cache"
 
 Inputs = dict[str, "str | list[str] | None"]
 
@@ -85,7 +85,7 @@ class Graph:
         facts = [function, code_fingerprint(function, *code), [job.key for job in sources], arguments, stamp]
         key = hashlib.sha256(json.dumps(facts, sort_keys=True, default=_plain).encode()).hexdigest()[:20]
         name = "-".join([*re.findall("[A-Za-z0-9]+", title[-48:]), key])
-        output = output or f"{WORK}/{rule}/{name}{suffix}"
+        output = output or f"{CACHE}/{rule}/{name}{suffix}"
         if size_mb is None:
             size_mb = sum(job.size_mb for job in sources)
         self.jobs[output] = self.named[name] = Job(

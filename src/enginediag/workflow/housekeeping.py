@@ -8,10 +8,10 @@ from typing import IO
 
 from enginediag.config import load_config
 from enginediag.errors import InputError
-from enginediag.workflow.graph import WORK
+from enginediag.workflow.graph import CACHE
 from enginediag.workflow.plan import Plan
 
-_LOCK, _IN_USE = Path(WORK, "lock"), Path(WORK, "in_use.txt")
+_LOCK, _IN_USE = Path(CACHE, "lock"), Path(CACHE, "in_use.txt")
 
 
 def lock_project() -> IO[str]:
@@ -46,9 +46,9 @@ def prune(project: Path) -> tuple[int, int]:
         used = {*plan.graph.named, *(_IN_USE.read_text().split() if _IN_USE.is_file() else ())}
         keyed = f"*{'[0-9a-f]' * 20}*"
         found = [
-            *Path(WORK).glob(f"*/{keyed}"),
-            *Path(WORK).glob(f"logs/*/{keyed}"),
-            *Path(WORK).glob("scratch/*"),
+            *Path(CACHE).glob(f"*/{keyed}"),
+            *Path(CACHE).glob(f"logs/*/{keyed}"),
+            *Path(CACHE).glob("scratch/*"),
         ]
         unused = {path for path in found if path.name.split(".")[0] not in used}
         size = sum(

@@ -6,7 +6,7 @@ and people delete `.snakemake` or copy a project without it. So each result has 
 
 from pathlib import Path
 
-RECEIPTS = Path("results/work/receipts")
+RECEIPTS = Path("results/cache/receipts")
 
 
 def receipt_of(output: str) -> Path | None:

@@ -14,7 +14,7 @@ from enginediag.errors import InputError
 from enginediag.lookup import load
 from enginediag.workflow.receipts import receipt_of
 
-SCRATCH = Path("results/work/scratch")
+SCRATCH = Path("results/cache/scratch")
 
 
 def publish(draft: Path, output: Path, key: str) -> None:
