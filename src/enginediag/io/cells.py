@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from enginediag.errors import InputError
 
@@ -48,6 +49,7 @@ class Shape:
         return min(self.numbers + self.stamps)
 
 
+@lru_cache(maxsize=1024)  # finding a layout asks about each cell several times
 def kind(cell: str) -> str:
     match = _KINDS.fullmatch(cell)
     return str(match.lastgroup) if match else TEXT

@@ -13,8 +13,10 @@ from enginediag.io.cells import NUMBER, STAMP, TIME_OF_DAY, holds_data, kind, sp
 from enginediag.io.channel import check_length
 from enginediag.io.layout import Layout
 
+LINE_END = re.compile(rb"\r\n?|\n")
 _BY_HAND_BYTES = 1 << 13
 _HALF_DAY_S = 43_200
+_MOST_RESERVED = 1 << 27
 
 
 class LineError(InputError):
@@ -25,15 +27,31 @@ class LineError(InputError):
         self.offset = offset
 
 
+class _Column:
+    """Values in one array that is sized ahead and grows in place, so the peak stays near the result's size."""
+
+    def __init__(self, expected: int) -> None:
+        self.count, self.array = 0, np.empty(min(expected, _MOST_RESERVED))
+
+    def extend(self, values: NDArray[np.float64]) -> None:
+        start, self.count = self.count, self.count + len(values)
+        if self.count > len(self.array):
+            self.array.resize(self.count + self.count // 8, refcheck=False)
+        self.array[start : self.count] = values
+
+    def finished(self) -> NDArray[np.float64]:
+        self.array.resize(self.count, refcheck=False)
+        return self.array
+
+
 class Rows:
     """Collects one channel and its time column from blocks of whole lines."""
 
-    def __init__(self, layout: Layout, column: int, encoding: str) -> None:
+    def __init__(self, layout: Layout, column: int, encoding: str, expected_rows: int) -> None:
         self.layout, self.column, self.encoding = layout, column, encoding
         self.clock = layout.clock_of(column)
         self.marks = dict(layout.marks)
-        # A bytearray grows in place, so the peak stays near the size of the result.
-        self.values = {i: bytearray() for i in (column, self.clock) if i is not None}
+        self.values = {i: _Column(expected_rows) for i in (column, self.clock) if i is not None}
         self.between: dict[str, None] = {}  # the distinct lines between segments
         self._aside: list[tuple[int, str]] = []  # lines that are a footer, unless more rows follow
         self._blanks: list[int] = []  # empty cells, which end a short channel unless more values follow
@@ -43,18 +61,18 @@ class Rows:
     ) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
         for offset, block in blocks:
             self._take(offset, block)
-            check_length(len(self.values[self.column]) // 8)
+            check_length(self.values[self.column].count)
         if len(self._blanks) == 1:
             raise LineError(
                 self._blanks[0], "The last row lacks this channel's value: the file seems truncated."
             )
-        times = None if self.clock is None else np.frombuffer(self.values[self.clock])
-        return np.frombuffer(self.values[self.column]), times
+        times = None if self.clock is None else self.values[self.clock].finished()
+        return self.values[self.column].finished(), times
 
     def _take(self, offset: int, block: bytes) -> None:
         if self._take_regular(block):
             return
-        middle = len(block) > _BY_HAND_BYTES and re.compile(rb"\r\n?|\n").search(block, len(block) // 2)
+        middle = len(block) > _BY_HAND_BYTES and LINE_END.search(block, len(block) // 2)
         if middle and middle.end() < len(block):
             self._take(offset, block[: middle.end()])
             self._take(offset + middle.end(), block[middle.end() :])
@@ -160,9 +178,9 @@ class Rows:
         stored = self.values[column]
         if column in self.layout.shape.stamps and len(values):
             # Clocks start again at midnight, and some at noon.
-            previous = np.frombuffer(stored[-8:]) if stored else values[:1]
+            previous = stored.array[stored.count - 1] if stored.count else values[0]
             values = np.unwrap(np.r_[previous, values], period=_HALF_DAY_S)[1:]
-        stored += values.data
+        stored.extend(values)
 
 
 def _seconds(stamps: pa.ChunkedArray) -> pa.ChunkedArray:

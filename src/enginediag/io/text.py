@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import IO
 
@@ -20,7 +20,7 @@ from enginediag.io.clock import Clock
 from enginediag.io.decoding import detect_encoding
 from enginediag.io.layout import Layout, find_layout
 from enginediag.io.preamble import rates_for
-from enginediag.io.rows import LineError, Rows
+from enginediag.io.rows import LINE_END, LineError, Rows
 
 HEAD_BYTES = 1 << 18
 BLOCK_BYTES = 1 << 21
@@ -44,16 +44,17 @@ def channels(path: Path, encoding: str | None) -> list[Channel]:
             f"The encoding '{encoding}' is unknown. Use one such as utf-8, gbk or cp1252."
         ) from error
     if keeps_ascii:
-        return table_channels(lambda: _blocks(path.open("rb")), encoding)
-    return table_channels(lambda: _blocks(_as_utf8(path, encoding)), "utf-8")
+        return table_channels(lambda: _blocks(path.open("rb")), path.stat().st_size, encoding)
+    return table_channels(lambda: _blocks(_as_utf8(path, encoding)), path.stat().st_size // 2, "utf-8")
 
 
 def channels_of_text(text: str) -> list[Channel]:
     data = text.encode()
-    return table_channels(lambda: _blocks(io.BytesIO(data)), "utf-8")
+    return table_channels(lambda: _blocks(io.BytesIO(data)), len(data), "utf-8")
 
 
-def table_channels(blocks: Blocks, encoding: str) -> list[Channel]:
+def table_channels(blocks: Blocks, size: int, encoding: str) -> list[Channel]:
+    """`size` is roughly the bytes in all the blocks."""
     head = next(blocks())
     lines = _lines(head, encoding)
     if "\0" in "".join(lines[:20]):
@@ -62,13 +63,16 @@ def table_channels(blocks: Blocks, encoding: str) -> list[Channel]:
     if _lies_on_its_side(lines, shape):
         return channels_of_text(_upright(_lines(b"".join(blocks()), encoding), shape))
     layout = find_layout(lines, shape)
-    start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
-    start = sum(map(len, head.splitlines(keepends=True)[: len(layout.preamble)])) or start
+    line_ends = islice(LINE_END.finditer(head), len(layout.preamble))
+    start = max(
+        (found.end() for found in line_ends), default=len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
+    )
+    expected_rows = round(1.05 * size * len(lines) / len(head))
     heading = layout.heading
     return [
         Channel(
             heading.names[i] or str(i + 1),
-            partial(_load, blocks, encoding, layout, start, i),
+            partial(_load, blocks, encoding, layout, start, expected_rows, i),
             heading.units[i],
             i + 1,
             (heading.written[i], re.sub(r"\s*\(.*\)$", "", heading.names[i])),
@@ -132,9 +136,9 @@ def _upright(lines: list[str], shape: Shape) -> str:
 
 
 def _load(
-    blocks: Blocks, encoding: str, layout: Layout, start: int, column: int
+    blocks: Blocks, encoding: str, layout: Layout, start: int, expected_rows: int, column: int
 ) -> tuple[NDArray[np.float64], Clock]:
-    rows = Rows(layout, column, encoding)
+    rows = Rows(layout, column, encoding, expected_rows)
     try:
         samples, times = rows.read(_body(blocks, start, layout.shape.delimiter))
     except LineError as error:
