@@ -67,5 +67,5 @@ def fit_sharpness(scores: NDArray[np.float64], states: NDArray[np.int64]) -> tup
     doubt = 1 / (len(states) + 2)
     targets = np.eye(scores.shape[1])[states] * (1 - doubt) + doubt / scores.shape[1]
     factors = np.geomspace(0.1, 50, 28)
-    losses = [-np.sum(targets * np.log(softmax(factor * scores) + 1e-300)) for factor in factors]
+    losses = -np.sum(targets * np.log(softmax(factors[:, None, None] * scores) + 1e-300), axis=(1, 2))
     return float(factors[np.argmin(losses)]), float(min(losses))

@@ -1,7 +1,6 @@
 """An RBF support vector machine that chooses C and gamma by cross-validation."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Self
@@ -36,29 +35,28 @@ def _kernel(a: Floats, b: Floats, gamma: float) -> Floats:
     return np.exp(exponent, out=exponent)
 
 
-def _fit_pairs(
-    problem: Callable[[Integers], tuple[Floats, dict[str, Any]]], states: Integers, n_states: int, c: float
-) -> tuple[Floats, Floats]:
+def _fit_pairs(data: Floats, states: Integers, n_states: int, **options: Any) -> tuple[Floats, Floats]:
     """Weights (windows, pairs) and biases of one machine for each pair of states, positive for the first.
 
-    `problem` gives libsvm's input and kernel options for some rows. A state with no rows loses its pairs.
+    `data` and `options` go to scikit-learn's SVC. A state with no rows loses its pairs.
     """
     from sklearn import config_context
     from sklearn.svm import SVC
 
-    pairs = list(combinations(range(n_states), 2))
-    weights, biases = np.zeros((len(states), len(pairs))), np.zeros(len(pairs))
-    for pair, (first, second) in enumerate(pairs):
-        rows = np.flatnonzero((states == first) | (states == second))
-        signs = np.where(states[rows] == first, 1, -1)
-        if abs(signs.sum()) == len(rows):
-            biases[pair] = np.sign(signs.sum())
-            continue
-        data, options = problem(rows)
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            machine = SVC(C=c, **options).fit(data, signs)
-        weights[rows[machine.support_], pair], biases[pair] = machine.dual_coef_[0], machine.intercept_[0]
-        del data  # before the next pair's matrix is made
+    present, ranks = np.unique(states, return_inverse=True)
+    has_first, has_second = both = np.isin(np.triu_indices(n_states, 1), present)
+    weights, biases = np.zeros((len(states), len(has_first))), has_first - has_second.astype(float)
+    if len(present) < 2:
+        return weights, biases
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        machine = SVC(**options).fit(data, ranks)
+    sign = -1 if len(present) == 2 else 1  # scikit-learn flips a lone pair
+    pairs, own = np.flatnonzero(both.all(axis=0)), ranks[machine.support_]
+    biases[pairs] = sign * machine.intercept_
+    for pair, (first, second) in zip(pairs, combinations(range(len(present)), 2), strict=True):
+        # A support vector has a row of coefficients for each state but its own.
+        for state, row in ((first, second - 1), (second, first)):
+            weights[machine.support_[own == state], pair] = sign * machine.dual_coef_[row, own == state]
     return weights, biases
 
 
@@ -89,14 +87,10 @@ def _held_out_scores(kernel: Floats, states: Integers, folds: Integers, c: float
     n_states = states.max() + 1
     scores, scored = np.zeros((len(states), n_states)), np.zeros(len(states), bool)
     for fold in np.unique(folds):
-        weights, biases = _fit_pairs(
-            lambda rows: (kernel[np.ix_(rows, rows)], {"kernel": "precomputed"}),
-            np.where(folds == fold, -1, states),
-            n_states,
-            c,
-        )
-        held_out = (folds == fold) & np.isin(states, states[folds != fold])
-        scores[held_out] = _worst_margins(kernel[held_out] @ weights + biases)
+        kept = np.flatnonzero(folds != fold)
+        weights, biases = _fit_pairs(kernel[kept][:, kept], states[kept], n_states, C=c, kernel="precomputed")
+        held_out = (folds == fold) & np.isin(states, states[kept])
+        scores[held_out] = _worst_margins(kernel[held_out][:, kept] @ weights + biases)
         scored |= held_out
     return scores[scored], states[scored]
 
@@ -139,13 +133,12 @@ class Svm(StoredAsArrays):
         mean, scale = mean_and_scale(features)
         x = ((features - mean) / scale).reshape(len(features), -1)
         c, gamma, sharpness = _search(x, training, settings, seed)
-
-        def problem(rows: Integers) -> tuple[Floats, dict[str, Any]]:
-            if len(rows) > _MAX_KERNEL_ROWS:
-                return x[rows], {"gamma": gamma, "cache_size": 800}
-            return _kernel(x[rows], x[rows], gamma), {"kernel": "precomputed"}
-
-        weights, biases = _fit_pairs(problem, training.states, training.n_states, c)
+        data, options = (
+            (x, {"gamma": gamma, "cache_size": 800})
+            if len(x) > _MAX_KERNEL_ROWS
+            else (_kernel(x, x, gamma), {"kernel": "precomputed"})
+        )
+        weights, biases = _fit_pairs(data, training.states, training.n_states, C=c, **options)
         used = weights.any(axis=1)
         return cls(mean, scale, features[used], weights[used], biases, c, gamma, sharpness)
 
