@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enginediag.evaluate.dataset import Dataset, Indices
+from enginediag.grouping import grouped
 
 Z_95 = 1.959964
 SIGN_FLIPS = 20_000
@@ -17,14 +18,6 @@ def wilson_interval(share: float, n: int) -> tuple[float, float]:
     centre = (share + spread / 2) / (1 + spread)
     half = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
     return max(0.0, centre - half), min(1.0, centre + half)
-
-
-def group_means(values: NDArray[Any], groups: Indices) -> tuple[Indices, NDArray[np.float64]]:
-    """Each group's first row and its mean."""
-    _, first, place, counts = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
-    sums = np.zeros((len(first), *values.shape[1:]))
-    np.add.at(sums, place, values)
-    return first, (sums.T / counts).T
 
 
 def score(
@@ -41,10 +34,10 @@ def score(
         data.states[state]: confusion[state, state] / counts[state] for state in np.flatnonzero(counts)
     }
     unit = 0 if units is None else units[windows] * len(data.recordings)
-    first, verdicts = group_means(probabilities, unit + recording)
+    verdicts, first, _ = grouped(probabilities, unit + recording)
     verdict_right = verdicts.argmax(axis=1) == truth[first]
     takes = unit + data.take[recording]
-    first_of_take, by_take = group_means(right, takes)
+    by_take, first_of_take, _ = grouped(right, takes)
     low, high = wilson_interval(right.mean(), len(by_take))
     return {
         "accuracy": right.mean(),

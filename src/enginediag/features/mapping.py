@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from enginediag.features.mode_statistics import state_means
 from enginediag.features.take import Columns
+from enginediag.grouping import grouped
 
 
 def best_modes(indicators: NDArray[np.float64], top_share: float) -> list[int]:
@@ -32,7 +32,7 @@ def select(columns: Columns, states: NDArray[np.int64], settings: Any) -> dict[s
     shares = columns["energy_share"]
     ape, vpe, apcc = (
         shares.mean(axis=0),
-        state_means(shares, states).var(axis=0),
+        grouped(shares, states).means.var(axis=0),
         columns["correlation"].mean(axis=0),
     )
     modes = getattr(mapping, "modes", None) or best_modes(np.array([ape, vpe, apcc]), mapping.top_share)

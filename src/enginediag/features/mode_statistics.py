@@ -13,10 +13,5 @@ def energies(x: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.einsum("...n,...n->...", x, x)
 
 
-def state_means(values: NDArray[np.float64], states: NDArray[np.int64]) -> NDArray[np.float64]:
-    """One row for each state that is present, in order."""
-    return np.array([values[states == state].mean(axis=0) for state in np.unique(states)])
-
-
 def candidate_ks(k_range: tuple[int, int], pinned: int | None) -> list[int]:
     return [pinned] if pinned else list(range(k_range[0], k_range[1] + 1))

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from enginediag.features.mode_statistics import candidate_ks, state_means
+from enginediag.features.mode_statistics import candidate_ks
 from enginediag.features.take import Columns
+from enginediag.grouping import grouped
 
 
 def settled_k(
@@ -23,7 +24,7 @@ def settled_k(
 def choose(columns: Columns, states: NDArray[np.int64], settings: Any) -> dict[str, Any]:
     ks = candidate_ks(settings.mapping.k_range, settings.mapping.k)
     centroids = [np.sort(columns[f"centroid_hz_{k}"], axis=1) for k in ks]
-    means = [state_means(values, states) for values in centroids]
+    means = [grouped(values, states).means for values in centroids]
     lowest, highest = (np.column_stack([mean[:, end] for mean in means]) for end in (0, -1))
     k, settled = settled_k(ks, lowest, highest, settings.mapping.settled_share)
     table = [

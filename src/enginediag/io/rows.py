@@ -28,7 +28,7 @@ class LineError(InputError):
 
 
 class _Column:
-    """Values in one array that is sized ahead and grows in place, so the peak stays near the result's size."""
+    """Values in one array that is sized ahead and grows in place, so the peak stays near the result."""
 
     def __init__(self, expected: int) -> None:
         self.count, self.array = 0, np.empty(min(expected, _MOST_RESERVED))

@@ -20,7 +20,7 @@ class StoredAsArrays:
     @classmethod
     def load(cls, folder: Path) -> Self:
         with np.load(cls._file(folder), allow_pickle=False) as stored:
-            return cls(**stored)
+            return cls(**{name: array if array.ndim else array.item() for name, array in stored.items()})
 
     def save(self, folder: Path) -> None:
         np.savez(self._file(folder), **vars(self))

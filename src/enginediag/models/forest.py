@@ -42,7 +42,7 @@ class Forest(StoredAsArrays):
         )
 
     def probabilities(self, x: NDArray[Any]) -> NDArray[np.float64]:
-        votes = in_chunks(self._votes, as_features(x, (int(self.width),)))
+        votes = in_chunks(self._votes, as_features(x, (self.width,)))
         return votes / votes.sum(axis=1, keepdims=True)
 
     @property

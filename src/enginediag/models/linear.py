@@ -1,16 +1,15 @@
 """A linear discriminant that distrusts whatever differs between takes of one state, such as speed."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from enginediag.grouping import grouped
+from enginediag.models.arrays import StoredAsArrays, softmax
 from enginediag.models.base import TrainingSet
-from enginediag.models.pooling import pool
 
-_FILE = "linear.npz"
 _BETWEEN_WEIGHT = 5.0  # scatter between windows averages out over a recording, and that between takes stays
 _WITHIN_SHRINKAGE = 0.5
 _LEAST_VARIANCE = 1e-4
@@ -18,7 +17,7 @@ _TYPICAL_LOG_ODDS = 6.0
 
 
 @dataclass(frozen=True)
-class Linear:
+class Linear(StoredAsArrays):
     """Every take of a state counts alike, and so does every state. Fitting is deterministic."""
 
     weights: NDArray[np.float64]
@@ -26,10 +25,9 @@ class Linear:
 
     @classmethod
     def fit(cls, training: TrainingSet, settings: None = None, seed: int = 0) -> Self:
-        takes, take_of = pool(training.x, training.takes * training.n_states + training.states)
-        take_states = np.zeros(len(takes), np.int64)
-        take_states[take_of] = training.states
-        means, _ = pool(takes, take_states)
+        takes, first_rows, take_of = grouped(training.x, training.takes * training.n_states + training.states)
+        take_states = training.states[first_rows]
+        means = grouped(takes, take_states).means
         within = _covariance(training.x - takes.astype(training.x.dtype)[take_of])
         between = _covariance(takes - means[take_states])
         # A few takes show only a few of the ways in which takes differ: the diagonal stands for the rest.
@@ -42,18 +40,8 @@ class Linear:
         temperature = _temperature(products + bias)
         return cls(weights / temperature, (bias - centre @ weights) / temperature)
 
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        with np.load(folder / _FILE) as stored:
-            return cls(**stored)
-
-    def save(self, folder: Path) -> None:
-        np.savez(folder / _FILE, weights=self.weights, bias=self.bias)
-
     def probabilities(self, x: NDArray[Any]) -> NDArray[np.float64]:
-        logits = x @ self.weights + self.bias
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return softmax(x @ self.weights + self.bias)
 
     @property
     def parameter_count(self) -> int:

@@ -6,7 +6,7 @@ A fourth check catches plain noise, which can lie amid the takes of a machine wh
 The score is the worst of the four, as a multiple of its limit.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 
 from enginediag.errors import InputError
 from enginediag.features.spectrum import COUPLING, FLOOR, LEVELS, TONALITY, band_edges
+from enginediag.grouping import grouped
+from enginediag.models.arrays import StoredAsArrays
 from enginediag.models.base import TrainingSet
-from enginediag.models.pooling import pool
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int64]
 
-_FILE = "novelty.npz"
 _FOLDS = 10
 _TIME_BLOCKS = 4
 _MAX_EXAMPLES = 256
@@ -47,7 +47,7 @@ class _Segments:
     def examples(self, kept: NDArray[np.bool_]) -> tuple[Floats, Floats]:
         """Mean rows that cover every state and its conditions, and each feature's spread within a state."""
         means, states, conditions = self.means[kept], self.states[kept], self.conditions[kept]
-        centres, index = pool(means, states)
+        centres, _, index = grouped(means, states)
         variance = np.mean(self.variances[kept] + (means - centres[index]) ** 2, axis=0)
         # Coupling entries share a unit, so one scale serves them all, and a few takes are enough to fix it.
         variance[COUPLING] = self.variances[kept, COUPLING].mean()
@@ -58,7 +58,7 @@ class _Segments:
 
 
 @dataclass(frozen=True)
-class Detector:
+class Detector(StoredAsArrays):
     """Scores above 1 mean unknown. `x` is always the `novelty_features` of one recording's windows."""
 
     examples: NDArray[np.float32]
@@ -74,8 +74,8 @@ class Detector:
         x, groups = training.x, _inner_groups(training)
         keys = np.column_stack([training.takes, groups, training.states])
         _, first, segment_of = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-        means, _ = pool(x, segment_of)
-        variances, _ = pool((x - means.astype(x.dtype)[segment_of]) ** 2, segment_of)
+        means = grouped(x, segment_of).means
+        variances = grouped((x - means.astype(x.dtype)[segment_of]) ** 2, segment_of).means
         segments = _Segments(means, variances, training.states[first], training.conditions[first])
         fold_of = np.unique(groups[first], return_inverse=True)[1] % _FOLDS
 
@@ -107,13 +107,8 @@ class Detector:
         )
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        with np.load(folder / _FILE) as stored:
-            arrays = {field.name: stored[field.name] for field in fields(cls)}
-        return cls(**{name: array if array.ndim else array.item() for name, array in arrays.items()})
-
-    def save(self, folder: Path) -> None:
-        np.savez(folder / _FILE, **vars(self))
+    def _file(cls, folder: Path) -> Path:
+        return folder / "novelty.npz"
 
     def score(self, x: NDArray[Any]) -> float:
         return float(self._scores(_mean_row(x), len(x))[0])
