@@ -60,8 +60,14 @@ def cepstra(modes, rate):
     import librosa
 
     frames = {"n_fft": round(0.025 * rate), "hop_length": round(0.015 * rate), "center": False}
-    emphasised = librosa.effects.preemphasis(modes[:4])
-    return librosa.feature.mfcc(y=emphasised, sr=rate, n_mfcc=4, n_mels=13, htk=True, **frames)
+    mel = {"sr": rate, "n_mels": 13, "htk": True, **frames}
+    # Modes and filters are chosen from every mode's energy, correlation and mel outputs.
+    statistics = (
+        (modes**2).sum(axis=1),
+        np.corrcoef(modes, modes.sum(axis=0)),
+        librosa.feature.melspectrogram(y=modes, power=1, **mel),
+    )
+    return statistics, librosa.feature.mfcc(y=librosa.effects.preemphasis(modes[:4]), n_mfcc=4, **mel)
 
 
 def picture(modes, rate):
