@@ -30,7 +30,9 @@ def plainly(function, *arguments):
 sys.executable = shlex.quote(sys.executable)  # Snakemake puts it into shell commands as it is
 gc.set_threshold(500_000)  # planning makes many objects and frees few
 # Left alone, glibc returns each batch's memory and faults it in again, which costs a job a fifth of its time.
-os.environ.setdefault("GLIBC_TUNABLES", "glibc.malloc.mmap_threshold=0x2000000:glibc.malloc.top_pad=0x4000000")
+os.environ.setdefault(
+    "GLIBC_TUNABLES", "glibc.malloc.mmap_threshold=0x2000000:glibc.malloc.top_pad=0x4000000"
+)
 plan = plainly(lambda: Plan(load_config(Path(), config)))
 held_locks = []
 

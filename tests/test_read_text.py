@@ -152,6 +152,8 @@ def test_an_unsettled_rate_is_refused_until_given(save, cause):
         (PLAIN.replace("0.05,", "0.05,1.5,"), None, "Line 52.*3 cells"),
         (PLAIN.replace("0.05,", "0.05,\n0.05,"), None, "Line 52.*empty"),
         (PLAIN.replace("0.002,", "paused\n0.002,"), None, "Line 4.*interrupts"),
+        ("mic\n" + rows("{v}") + "\n" + rows("{v}"), None, "Line 102.*missing value"),
+        ("mic\n" + rows("{v}") * 99 + '""\n' + rows("{v}"), None, "Line 9902.*missing value"),
         (PLAIN + "0.1,NaN\n", None, "Sample 101.*NaN"),
         (PLAIN + "0.1", None, "truncated"),
         (rows("{v:.5e}")[:-2], None, "truncated"),
@@ -172,6 +174,11 @@ def test_refusals(save, content, channel, cause):
 def test_a_header_that_numbers_the_columns_is_no_sample(save, header):
     content = header + rows("{i},1.5,{v}" if header[0] == "," else "2.5,1.5,{v}")
     assert read(save(content), "column 3", 1000).samples.tolist() == VALUES.tolist()
+
+
+@pytest.mark.parametrize("content", [rows("{v}\n"), rows("{v}\r\r"), "\n" + rows("{v}") + "\n\nEnd\n\n"])
+def test_a_lone_column_may_be_double_spaced_or_padded(save, content):
+    assert read(save("mic\n" + content), None, 1000).samples.tolist() == VALUES.tolist()
 
 
 def test_a_slow_wave_is_not_taken_for_time(save):
@@ -252,8 +259,10 @@ def test_the_table_read_is_the_table_written(tmp_path_factory, export):
 def test_a_damaged_table_is_refused_or_read_right(tmp_path_factory, export, where, column, damage):
     above, cells, delimiter, end, table = export
     width = len(cells[0])
-    # In a single column, an empty cell cannot be told from an empty line.
-    cells[round(where * (len(cells) - 1))][column % width] = damage or ("" if width > 1 else "?")
+    row = round(where * (len(cells) - 1))
+    # At either end of a single column, an empty cell is a margin.
+    is_margin = width == 1 and row in (0, len(cells) - 1)
+    cells[row][column % width] = damage or ("?" if is_margin else "")
     try:
         samples = read_last_column(tmp_path_factory.getbasetemp(), above, cells, delimiter, end, width)
     except InputError:

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from enginediag.errors import InputError
 
-NUMBER, STAMP, MISSING, EMPTY, TEXT = "number", "stamp", "missing", "empty", "text"
+NUMBER, STAMP, MISSING, TEXT = "number", "stamp", "missing", "text"
 TIME_OF_DAY = r"(?P<h>[0-9]{1,2}):(?P<m>[0-9]{2}):(?P<s>[0-9]{2}(?:[.,][0-9]+)?)"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = rf"[0-9][-\w/.]+|[0-9]+ {_MONTH} [0-9]+|{_MONTH} [0-9]+,? [0-9]+"

@@ -40,6 +40,7 @@ class Layout:
     preamble: list[str]
     width: int  # cells in a usual row, empty ones included
     is_quoted: bool
+    has_lone_values: bool  # one value a line, where an empty line may be a missing one
     heading: Heading
     marks: dict[int, str]  # the decimal mark of each numeric column
     clocks: dict[int, float | None]  # columns that tell time, with the seconds in their unit
@@ -79,11 +80,16 @@ def find_layout(lines: Sequence[str], shape: Shape) -> Layout:
         list(lines[:start]),
         width,
         '"' in characters,
+        len(columns) + len(shape.stamps) == 1 and not _is_double_spaced(lines[start : start + 8]),
         heading,
         decimal_marks(rows, columns, shape.delimiter),
         clocks | dict.fromkeys(shape.stamps, 1.0),
         frozenset({*axes, *shape.stamps}),
     )
+
+
+def _is_double_spaced(lines: Sequence[str]) -> bool:
+    return not any(line.strip() for line in lines[1::2])
 
 
 def _is_meant_as_numbers(rows: list[list[str]], column: int) -> bool:

@@ -55,6 +55,7 @@ class Rows:
         self.between: dict[str, None] = {}  # the distinct lines between segments
         self._aside: list[tuple[int, str]] = []  # lines that are a footer, unless more rows follow
         self._blanks: list[int] = []  # empty cells, which end a short channel unless more values follow
+        self._gap: int | None = None  # an empty line after a lone value
 
     def read(
         self, blocks: Iterable[tuple[int, bytes]]
@@ -82,7 +83,7 @@ class Rows:
     def _take_regular(self, block: bytes) -> bool:
         shape = self.layout.shape
         mark = self.marks[self.column] or ("," if "," in self.marks.values() else ".")
-        if self._aside or self._blanks or "?" in (self.marks.get(i) for i in self.values):
+        if self._aside or self._blanks or self._gap or "?" in (self.marks.get(i) for i in self.values):
             return False
         wanted = {*self.values, shape.anchor}
         types = {str(i): pa.string() if i in shape.stamps else pa.float64() for i in wanted}
@@ -91,7 +92,11 @@ class Rows:
             table = csv.read_csv(
                 _arrow_copy(_single_spaced(block) if shape.delimiter == " " else block),
                 csv.ReadOptions(column_names=[str(i) for i in range(self.layout.width)], block_size=1 << 18),
-                csv.ParseOptions(delimiter=shape.delimiter, quote_char=self.layout.is_quoted and '"'),
+                csv.ParseOptions(
+                    delimiter=shape.delimiter,
+                    quote_char=self.layout.is_quoted and '"',
+                    ignore_empty_lines=not self.layout.has_lone_values,
+                ),
                 csv.ConvertOptions(
                     column_types=types,
                     include_columns=list(types),
@@ -128,6 +133,8 @@ class Rows:
                     self._blanks.append(offset)
             elif any(cells):
                 self._aside.append((offset, line))
+            elif self.layout.has_lone_values:
+                self._gap = self._gap or offset
             offset += len(raw)
         for i, values in found.items():
             self._append(i, np.array(values, dtype=np.float64))
@@ -140,7 +147,12 @@ class Rows:
                     self._aside[0][0], f"'{lines[0][:60]}' interrupts the table. Keep one table a file."
                 )
             self.between.update(dict.fromkeys(lines))
-            self._aside = []
+            self._aside, self._gap = [], None
+        if self._gap:
+            raise LineError(
+                self._gap,
+                "The line is empty, which in a lone column may be a missing value. Fill it or delete it.",
+            )
         needed = max(*self.layout.shape.numbers, *self.values) + 1
         if len(cells) < needed or any(kind(cell) == NUMBER for cell in cells[self.layout.width :]):
             raise LineError(
