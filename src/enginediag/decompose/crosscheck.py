@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from enginediag.checks import as_count, as_signal
 from enginediag.decompose.emd import emd
 from enginediag.decompose.sifting import Floats
-from enginediag.decompose.sifting_batch import MAX_MODES
 from enginediag.decompose.vmd import vmd
+from enginediag.settings.bounds import MAX_MODES
 from enginediag.settings.features import SiftingSettings, VmdSettings
 
 MAX_VMD_ERROR = 1e-3

@@ -10,8 +10,8 @@ from enginediag.decompose.result import Decomposition
 from enginediag.decompose.sifting import MIN_EXTREMA, Floats
 from enginediag.errors import InputError
 from enginediag.jit import kernel
+from enginediag.settings.bounds import MAX_MODES
 
-MAX_MODES = 64
 MAX_SIFTS = 10_000
 MAX_VALUES = 2**31  # 16 GB of modes
 _GRID = 2.0**36

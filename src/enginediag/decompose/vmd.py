@@ -10,9 +10,9 @@ from enginediag.checks import as_count, as_number, as_signal
 from enginediag.decompose.result import Decomposition
 from enginediag.decompose.vmd_kernel import Floats, solve
 from enginediag.errors import InputError
+from enginediag.settings.bounds import MAX_MODES
 from enginediag.settings.features import VmdSettings
 
-MAX_MODES = 64
 MAX_ITERATIONS = 1_000_000
 MAX_OUTPUT_VALUES = 2**32
 
