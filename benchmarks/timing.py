@@ -1,5 +1,6 @@
 """Times our functions and their peers in one process, and prints the ratios."""
 
+import os
 import time
 import tracemalloc
 from collections.abc import Callable, Iterable
@@ -36,6 +37,7 @@ def peak_megabytes(call: Callable[[], object]) -> float:
 
 def print_table(cases: Iterable[Case]) -> None:
     """Peers that compile or trace on first use must be warmed up by whoever yields the case."""
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])  # some peers start threads whatever they are told
     print("| Work | Input | Ours, ms | Peak, MB | Peers, ms (times ours) |\n|---|---|--:|--:|---|")
     for case in cases:
         case.ours()
