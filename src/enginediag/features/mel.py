@@ -36,20 +36,24 @@ def filter_outputs(x: NDArray[np.float64], sample_rate: float, cepstra: Any) -> 
         )
     count = int((cepstra.window_s - cepstra.frame_s) / cepstra.hop_s + 1e-9) + 1
     starts = np.rint(np.arange(count) * cepstra.hop_s * sample_rate).astype(int)
-    sliding = np.lib.stride_tricks.sliding_window_view(x, length, axis=-1)
-    frames = sliding[..., np.minimum(starts, x.shape[-1] - length), :]
-    frames *= np.hamming(length)
-    n_fft = fft.next_fast_len(length, real=True)
+    starts = np.minimum(starts, x.shape[-1] - length)
+    n_fft, taper = fft.next_fast_len(length, real=True), np.hamming(length)
     # Weighting by the bins' width makes the outputs independent of the padding.
     bank = mel_bank(sample_rate, n_fft, cepstra.filters) * (sample_rate / n_fft)
-    return np.abs(fft.rfft(frames, n_fft)) @ bank.T
+    sliding = np.lib.stride_tricks.sliding_window_view(x, length, axis=-1)
+    frames, outputs = np.zeros((count, n_fft)), np.empty((*x.shape[:-1], count, cepstra.filters))
+    for signal in np.ndindex(x.shape[:-1]):  # one at a time, so that its frames stay in the cache
+        np.multiply(sliding[signal][starts], taper, out=frames[:, :length])
+        outputs[signal] = np.abs(fft.rfft(frames)) @ bank.T
+    return outputs
 
 
 def log_mel(x: NDArray[np.float64], batch: Batch, cepstra: Any) -> NDArray[np.float32]:
     """Log filter outputs after pre-emphasis, of the batch's windows or of their modes."""
-    emphasised = x.copy()
-    emphasised[..., 1:] -= cepstra.pre_emphasis * x[..., :-1]
-    emphasised[..., 0] *= 1 - cepstra.pre_emphasis
+    emphasised = np.empty(x.shape)
+    np.multiply(x[..., :-1], -cepstra.pre_emphasis, out=emphasised[..., 1:])
+    emphasised[..., 0] = -cepstra.pre_emphasis * x[..., 0]
+    emphasised += x
     outputs = filter_outputs(emphasised, batch.sample_rate, cepstra)
     floor = LOG_FLOOR * np.abs(batch.windows).max(axis=1) + np.finfo(float).tiny
     return np.log(np.maximum(outputs.T, floor).T).astype(np.float32)
