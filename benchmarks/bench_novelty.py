@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
 from enginediag.evaluate.dataset import number
-from enginediag.features.spectrum import novelty_features
+from enginediag.features.spectrum import spectrum_features, without_tilt
 from enginediag.io.manifest import read_manifest
 from enginediag.io.read import read
 from enginediag.models.base import TrainingSet
@@ -35,7 +35,7 @@ class Take:
 def features(samples: NDArray[np.float64], rate: int) -> NDArray[np.float32]:
     length = rate // 2
     windows = samples[: len(samples) // length * length].reshape(-1, length)
-    return novelty_features(windows - windows.mean(axis=1, keepdims=True), rate)
+    return without_tilt(spectrum_features(windows - windows.mean(axis=1, keepdims=True), rate))
 
 
 @cache

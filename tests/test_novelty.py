@@ -7,7 +7,7 @@ import pytest
 from scipy import signal
 
 from enginediag.errors import InputError
-from enginediag.features.spectrum import novelty_features
+from enginediag.features.spectrum import spectrum_features, without_tilt
 from enginediag.models.base import TrainingSet
 from enginediag.models.novelty import Detector
 from enginediag.simulate import simulate_take
@@ -16,7 +16,7 @@ RATE = 20_000
 
 
 def rows(samples):
-    return novelty_features(samples.reshape(-1, RATE // 2), RATE)
+    return without_tilt(spectrum_features(samples.reshape(-1, RATE // 2), RATE))
 
 
 @cache

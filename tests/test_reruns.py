@@ -106,7 +106,7 @@ def test_label_corrected_and_row_removed(story):
 
 def test_pipeline_added(story):
     write_config(story.project, CONFIG | {"pipelines": ["vmmfcc/svm", "spectrum/linear"]})
-    assert costly(story) == {"extract": 4, "fit": 3, "diagnose": 1}
+    assert costly(story) == {"fit": 3, "diagnose": 1}  # the detector has extracted the spectra
 
 
 def test_a_clean_run_on_one_core_agrees_even_after_a_kill(story, tmp_path):

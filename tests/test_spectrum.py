@@ -11,11 +11,17 @@ from enginediag.features.spectrum import (
     LEVELS,
     TONALITY,
     band_edges,
-    novelty_features,
     spectrum_features,
+    without_tilt,
 )
 
 RATE = 20_000
+
+
+def novelty_features(windows, rate):
+    return without_tilt(spectrum_features(windows, rate))
+
+
 both = pytest.mark.parametrize("extract", [spectrum_features, novelty_features])
 
 

@@ -77,6 +77,4 @@ FEATURES = {
     "eemd-cwt": _denoised_scalogram("eemd"),
     "ceemd-cwt": _denoised_scalogram("ceemd"),
     "spectrum": Feature("spectrum", Step("features.spectral:extract_spectrum")),
-    # The novelty detector's input. No classifier takes it.
-    "novelty": Feature("spectrum", Step("features.spectral:extract_novelty")),
 }

@@ -69,13 +69,13 @@ def spectrum_features(windows: ArrayLike, sample_rate: float) -> Rows:
     return np.vstack([_rows(x[start : start + step]) for start in range(0, max(len(x), 1), step)])
 
 
-def novelty_features(windows: ArrayLike, sample_rate: float) -> Rows:
-    """`spectrum_features` with the tilt taken out of `FLOOR`, which leaves the machine's resonances.
+def without_tilt(features: Rows) -> Rows:
+    """The novelty detector's input: `spectrum_features` with only the machine's resonances left in `FLOOR`.
 
-    >>> bool(np.isfinite(novelty_features(np.zeros((1, 10000)), 20000)).all())
+    >>> bool(np.isfinite(without_tilt(spectrum_features(np.zeros((1, 10000)), 20000))).all())
     True
     """
-    rows = spectrum_features(windows, sample_rate)
+    rows = features.copy()
     cepstra = fft.dct(rows[:, FLOOR])
     cepstra[:, :_TREND_ORDERS] = 0
     rows[:, FLOOR] = fft.idct(cepstra)

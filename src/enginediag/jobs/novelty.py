@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from enginediag.features.spectrum import without_tilt
 from enginediag.features.table import read_rows
 from enginediag.jobs.files import write_json
 from enginediag.models.base import TrainingSet
@@ -22,7 +23,7 @@ def fit_detector(
     described: dict[str, Any],
 ) -> None:
     """The last of `folds` trains on everything."""
-    x = read_rows(tables, np.arange(len(recording)))["features"]
+    x = without_tilt(read_rows(tables, np.arange(len(recording)))["features"])
     held_out = []
     for place, fold in enumerate(folds, start=1):
         detector = Detector.fit(TrainingSet(x[fold["train"]], **fold["labels"]), sample_rate)

@@ -35,11 +35,10 @@ DETECTOR_ONLY = "spectrum/novelty"
 
 def check_pipeline(pipeline: str) -> None:
     feature, slash, classifier = pipeline.partition("/")
-    features = [name for name in FEATURES if name != "novelty"]
     if not slash:
         raise InputError(f"'{pipeline}' must be written FEATURES/CLASSIFIER, such as vmmfcc/lstm.")
-    if feature not in features:
-        raise InputError(f"'{pipeline}' names no known features. {suggest(feature, features)}")
+    if feature not in FEATURES:
+        raise InputError(f"'{pipeline}' names no known features. {suggest(feature, FEATURES)}")
     fitting = [name for name, kind in CLASSIFIERS.items() if kind.takes == FEATURES[feature].kind]
     if classifier not in fitting:
         raise InputError(f"'{pipeline}' names no classifier of {feature}. {suggest(classifier, fitting)}")

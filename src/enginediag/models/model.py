@@ -12,6 +12,7 @@ from enginediag.checks import as_signal
 from enginediag.errors import InputError
 from enginediag.features.prepare import prepare, trim
 from enginediag.features.recipe import Recipe
+from enginediag.features.spectrum import without_tilt
 from enginediag.features.take import Take, same_rate
 from enginediag.io.read import read
 from enginediag.io.recording import Recording, same_unit
@@ -93,8 +94,9 @@ class Model:
 
     def _verdict(self, name: str, take: Take) -> Diagnosis:
         card, states = self.card, self.card["states"]
-        novelty_recipe = Recipe("novelty", card["novelty"]["window_s"], {})
-        spectra = np.concatenate([novelty_recipe(batch) for batch in take.batches(novelty_recipe.window_s)])
+        novelty_recipe = Recipe("spectrum", card["novelty"]["window_s"], {})
+        batches = take.batches(novelty_recipe.window_s)
+        spectra = without_tilt(np.concatenate([novelty_recipe(batch) for batch in batches]))
         novelty, window_novelty = self.detector.score(spectra), self.detector.window_scores(spectra)
         if self.pipeline:
             window_s = self.pipeline.recipe.window_s

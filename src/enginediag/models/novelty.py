@@ -59,7 +59,7 @@ class _Segments:
 
 @dataclass(frozen=True)
 class Detector(StoredAsArrays):
-    """Scores above 1 mean unknown. `x` is always the `novelty_features` of one recording's windows."""
+    """Scores above 1 mean unknown. `x` is always one recording's spectral features, `without_tilt`."""
 
     examples: NDArray[np.float32]
     spread: Floats

@@ -134,7 +134,7 @@ class Plan:
                 title=entry.path.name,
                 suffix=".json",
                 code=[
-                    "features.spectral:extract_novelty",
+                    FEATURES["spectrum"].extract.function,
                     *(pipeline_code(pipeline) if self.pipelines else []),
                 ],
                 stamp=stamp,

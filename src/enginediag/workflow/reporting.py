@@ -58,7 +58,7 @@ def _state_sheets(plan: "Plan") -> list[str]:
             "simulated": sources.simulated,
             "unit": sources.common["unit"],
         }
-        arguments = shared | {"window_s": sources.window_s("novelty")}
+        arguments = shared | {"window_s": sources.window_s("spectrum")}
         drawn.append(add("jobs.state_figures:draw_waveforms", {"takes": takes}, arguments, title="waveforms"))
         for name in _pictured_features(plan):
             feature = FEATURES[name]

@@ -131,7 +131,7 @@ class Training:
         return self.graph.add("score", "jobs.score:pool", inputs, arguments, title=trial.pipeline, size_mb=0)
 
     def detector(self) -> str:
-        layout = self.layout("novelty", self.config)
+        layout = self.layout("spectrum", self.config)
         # A limit is set on a state's other windows, so a fold with one window a state has none.
         places = [place for place, own in enumerate(layout.labels) if np.bincount(own["states"]).max() > 1]
         if len(places) < 2:
@@ -144,7 +144,7 @@ class Training:
             "names": self.sources.names,
             "folds": [vars(layout.folds[at]) | {"labels": layout.novelty_labels(at)} for at in places],
             "sample_rate": self.sources.common["sample_rate"],
-            "described": {"window_s": self.sources.window_s("novelty"), **layout.described},
+            "described": {"window_s": self.sources.window_s("spectrum"), **layout.described},
         }
-        inputs: Any = {"tables": self.sources.tables("novelty", None)}
+        inputs: Any = {"tables": self.sources.tables("spectrum", None)}
         return self.graph.add("fit_detector", "jobs.novelty:fit_detector", inputs, arguments)
