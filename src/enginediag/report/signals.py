@@ -53,6 +53,7 @@ def waves_and_spectra(
     right.set(
         xlabel="Frequency (Hz)", xlim=(0, sample_rate / 2), ylim=(top_db - SPECTRUM_RANGE_DB, top_db + 5)
     )
+    right.locator_params(axis="x", nbins=6)  # more labels of five digits would touch
     grid[0, 1].set_title(f"Spectrum, in dB re 1 {short(unit) or 'recorded unit'}", loc="right")
     figure.align_ylabels()
 
