@@ -49,6 +49,8 @@ def gather(blocks: Iterable[ArrayLike], count: int) -> NDArray[np.float64]:
         if block.dtype.kind in "mM" and len(block):
             origin = block[0] if origin is None else origin
             block = (block - origin) / np.timedelta64(1, "s")
+        if len(block) == count and block.dtype == np.float64 and block.flags.owndata:
+            return block  # whole already, so not copied
         samples[filled : filled + len(block)] = block
         filled += len(block)
     if filled < count:
