@@ -16,8 +16,7 @@ import numpy as np
 
 from enginediag.jobs.files import read_json
 from enginediag.workflow.fingerprint import code_fingerprint
-
-CACHE = "results/cache"
+from enginediag.workflow.receipts import CACHE
 
 Inputs = dict[str, "str | list[str] | None"]
 

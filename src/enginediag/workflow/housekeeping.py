@@ -8,8 +8,8 @@ from typing import IO
 
 from enginediag.config import load_config
 from enginediag.errors import InputError
-from enginediag.workflow.graph import CACHE
 from enginediag.workflow.plan import Plan
+from enginediag.workflow.receipts import CACHE
 
 _LOCK, _IN_USE = Path(CACHE, "lock"), Path(CACHE, "in_use.txt")
 

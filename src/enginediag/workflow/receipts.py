@@ -6,13 +6,14 @@ and people delete `.snakemake` or copy a project without it. So each result has 
 
 from pathlib import Path
 
-RECEIPTS = Path("results/cache/receipts")
+CACHE = "results/cache"
+RECEIPTS = Path(CACHE, "receipts")
 
 
 def receipt_of(output: str) -> Path | None:
     """None for an intermediate, whose name holds its key."""
     path = Path(output)
-    return None if path.parent.is_relative_to(RECEIPTS.parent) else RECEIPTS / path.relative_to("results")
+    return None if path.parent.is_relative_to(CACHE) else RECEIPTS / path.relative_to("results")
 
 
 def outdating_inputs(output: str, key: str) -> list[str]:

@@ -12,9 +12,9 @@ from typing import Any
 
 from enginediag.errors import InputError
 from enginediag.lookup import load
-from enginediag.workflow.receipts import receipt_of
+from enginediag.workflow.receipts import CACHE, receipt_of
 
-SCRATCH = Path("results/cache/scratch")
+SCRATCH = Path(CACHE, "scratch")
 
 
 def publish(draft: Path, output: Path, key: str) -> None:
