@@ -87,5 +87,5 @@ def _fetch(path: Path, group: str, name: str) -> NDArray[np.float64]:
     with TdmsFile.open(path) as file:
         channel = file[group][name]
         # An interleaved segment is read with all its channels, and may be the whole file.
-        step = max(1 << 22, -(-len(channel) // 16))
+        step = max((1 << 23) // len(file[group]), -(-len(channel) // 16))
         return gather((channel.read_data(at, step) for at in range(0, len(channel), step)), len(channel))
