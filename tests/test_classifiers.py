@@ -182,6 +182,20 @@ def test_svm_decides_as_scikit_learn_wherever_one_state_wins_all_its_pairs(
     np.testing.assert_array_equal(model.probabilities(unseen.x).argmax(1)[clear], reference.predict(x)[clear])
 
 
+@pytest.mark.parametrize("present", [(2,), (0, 3), (0, 2, 3)])
+def test_svm_pairs_equal_lone_machines_and_an_absent_state_loses(present):
+    rng = np.random.default_rng(0)
+    states = rng.choice(present, 90)
+    x = rng.normal(size=(90, 3)) + states[:, None]
+    weights, biases = svm._fit_pairs(x, states, 4, kernel="linear", tol=1e-7)
+    for margins, first, second in zip((x @ x.T @ weights + biases).T, *np.triu_indices(4, 1), strict=True):
+        expected = (first in present) - (second in present)
+        if first in present and second in present:
+            rows = np.isin(states, (first, second))
+            expected = SVC(kernel="linear", tol=1e-7).fit(x[rows], states[rows] == first).decision_function(x)
+        np.testing.assert_allclose(margins, expected, atol=1e-3)
+
+
 def test_svm_search_finds_the_width_that_a_fine_pattern_needs():
     x = np.random.default_rng(0).uniform(0, 4, (900, 2))
     states, takes = np.floor(x).astype(int).sum(axis=1) % 2, np.arange(600) // 50

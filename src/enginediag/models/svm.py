@@ -88,9 +88,11 @@ def _held_out_scores(kernel: Floats, states: Integers, folds: Integers, c: float
     scores, scored = np.zeros((len(states), n_states)), np.zeros(len(states), bool)
     for fold in np.unique(folds):
         kept = np.flatnonzero(folds != fold)
-        weights, biases = _fit_pairs(kernel[kept][:, kept], states[kept], n_states, C=c, kernel="precomputed")
+        weights, biases = _fit_pairs(
+            kernel[np.ix_(kept, kept)], states[kept], n_states, C=c, kernel="precomputed"
+        )
         held_out = (folds == fold) & np.isin(states, states[kept])
-        scores[held_out] = _worst_margins(kernel[held_out][:, kept] @ weights + biases)
+        scores[held_out] = _worst_margins(kernel[np.ix_(held_out, kept)] @ weights + biases)
         scored |= held_out
     return scores[scored], states[scored]
 
