@@ -13,9 +13,9 @@ from scipy.ndimage import gaussian_filter
 from timing import best_seconds
 
 from enginediag.models.base import TrainingSet
-from enginediag.models.cnn import Cnn
-from enginediag.models.cnn_keras import keras_twin
-from enginediag.models.cnn_network import Weights
+from enginediag.models.cnn.classifier import Cnn
+from enginediag.models.cnn.export import keras_twin
+from enginediag.models.cnn.network import Weights
 from enginediag.models.cnn_pictures import JET, SIDE
 from enginediag.settings.models import CnnSettings
 

@@ -8,8 +8,8 @@ from timing import Case, print_table
 
 from enginediag.models.backend import keras
 from enginediag.models.base import TrainingSet
-from enginediag.models.sequences import Lstm
-from enginediag.models.svm import Svm
+from enginediag.models.heads.svm import Svm
+from enginediag.models.sequence.classifiers import Lstm
 from enginediag.settings.models import LstmSettings, SvmSettings
 
 STATES = 5

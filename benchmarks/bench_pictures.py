@@ -9,8 +9,8 @@ import ssqueezepy
 from EntropyHub import DispEn
 from timing import Case, print_table
 
-from enginediag.features.entropy import dispersion_entropy
-from enginediag.features.scalogram import scalogram
+from enginediag.features.scalogram.entropy import dispersion_entropy
+from enginediag.features.scalogram.morse import scalogram
 
 # The default scales, in ssqueezepy's terms: the wavelet's peak over each scale's, in radians per sample.
 SCALES = (20 / 3) ** (1 / 3) / (2 * np.pi * 0.45) * 2 ** (np.arange(86) / 10)

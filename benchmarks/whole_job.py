@@ -20,9 +20,9 @@ import enginediag as ed
 from enginediag.io.manifest import read_manifest
 from enginediag.models.backend import keras
 from enginediag.models.base import TrainingSet
-from enginediag.models.cnn_keras import keras_twin
-from enginediag.models.cnn_network import Weights
-from enginediag.models.sequences import Lstm
+from enginediag.models.cnn.export import keras_twin
+from enginediag.models.cnn.network import Weights
+from enginediag.models.sequence.classifiers import Lstm
 from enginediag.settings.project import Config
 
 CONFIG = Config()

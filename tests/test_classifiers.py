@@ -10,13 +10,13 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
 
 from enginediag.errors import InputError
-from enginediag.models import dbn, svm
 from enginediag.models.arrays import sigmoid
 from enginediag.models.backend import keras
 from enginediag.models.base import TrainingSet
-from enginediag.models.elm import Elm
-from enginediag.models.forest import Forest
-from enginediag.models.sequences import Cnn1d, Lstm, LstmHead, Rnn
+from enginediag.models.heads import dbn, svm
+from enginediag.models.heads.elm import Elm
+from enginediag.models.heads.forest import Forest
+from enginediag.models.sequence.classifiers import Cnn1d, Lstm, LstmHead, Rnn
 from enginediag.settings import models as settings
 
 CEPSTRA, EMBEDDING = (6, 5), (64,)

@@ -9,11 +9,12 @@ import pytest
 
 from enginediag.errors import InputError
 from enginediag.models.base import TrainingSet
-from enginediag.models.cnn import FILE_NAME, Cnn
-from enginediag.models.cnn_keras import keras_twin
-from enginediag.models.cnn_network import Weights
-from enginediag.models.cnn_pictures import JET, PatchMoments
-from enginediag.models.cnn_training import Trainer
+from enginediag.models.cnn.classifier import FILE_NAME, Cnn
+from enginediag.models.cnn.export import keras_twin
+from enginediag.models.cnn.moments import PatchMoments
+from enginediag.models.cnn.network import Weights
+from enginediag.models.cnn.training import Trainer
+from enginediag.models.cnn_pictures import JET
 from enginediag.settings.models import CnnSettings
 
 QUICK = CnnSettings(epochs=8, batch_size=5, learning_rate=1e-3)
@@ -199,7 +200,7 @@ def test_a_new_process_predicts_the_same_without_tensorflow(cnn, data, tmp_path)
     cnn.save(tmp_path)
     np.save(tmp_path / "x.npy", data.x)
     script = (
-        "import sys, pathlib, numpy as np; from enginediag.models.cnn import Cnn;"
+        "import sys, pathlib, numpy as np; from enginediag.models.cnn.classifier import Cnn;"
         "np.save('p.npy', Cnn.load(pathlib.Path()).probabilities(np.load('x.npy')));"
         "assert not {'tensorflow', 'keras'} & set(sys.modules)"
     )

@@ -3,7 +3,7 @@ import pytest
 from EntropyHub import DispEn
 
 from enginediag.errors import InputError
-from enginediag.features.entropy import dispersion_entropy
+from enginediag.features.scalogram.entropy import dispersion_entropy
 
 NOISE = np.random.default_rng(0).standard_normal(601)
 SIGNALS = {

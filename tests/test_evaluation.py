@@ -11,10 +11,10 @@ from enginediag.evaluate.dataset import Dataset, take_numbers
 from enginediag.evaluate.layout import Layout
 from enginediag.evaluate.scores import lead_p_value, score, wilson_interval
 from enginediag.evaluate.splits import resolve_split
-from enginediag.features.take import Outline
 from enginediag.io.manifest import Entry
 from enginediag.models.calibration import confidence, fit_calibration
 from enginediag.settings.project import EvaluationSettings
+from enginediag.signals.take import Outline
 
 
 def entries(*rows):

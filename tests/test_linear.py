@@ -3,7 +3,7 @@ import pytest
 
 from enginediag.features.spectrum import spectrum_features
 from enginediag.models.base import TrainingSet
-from enginediag.models.linear import Linear
+from enginediag.models.heads.linear import Linear
 from enginediag.simulate import simulate_take
 
 

@@ -7,14 +7,14 @@ from scipy import fft
 
 from enginediag.config import parse_config
 from enginediag.features.catalog import FEATURES
-from enginediag.features.mapping import best_modes, mapped_filters
-from enginediag.features.mel import mel_bank
+from enginediag.features.cepstral.choose_k import settled_k
+from enginediag.features.cepstral.mapping import best_modes, mapped_filters
+from enginediag.features.cepstral.mel import mel_bank
 from enginediag.features.recipe import Recipe
-from enginediag.features.settling import settled_k
-from enginediag.features.take import Take
-from enginediag.features.turning import turning_point
+from enginediag.features.scalogram.choose_modes import turning_point
 from enginediag.jobs.selecting import with_selection
 from enginediag.settings.project import pick
+from enginediag.signals.take import Take
 
 # Acoustic paper, Table 4: a row a state, K = 2..9.
 LOWEST = [

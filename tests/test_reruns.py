@@ -123,7 +123,7 @@ def test_a_clean_run_on_one_core_agrees_even_after_a_kill(story, tmp_path):
 
 def test_library_code_reruns_its_stage_and_what_follows(story, tmp_path):
     clone = shutil.copytree(ROOT, tmp_path / "clone", ignore=shutil.ignore_patterns(".*", "results"))
-    with (clone / "src/enginediag/features/mapping.py").open("a") as file:
+    with (clone / "src/enginediag/features/cepstral/mapping.py").open("a") as file:
         file.write("EDITED = True\n")
     assert costly(story, TARGETS[0], root=clone) == {"fit": 2}
 

@@ -4,7 +4,7 @@ import soundfile
 import ssqueezepy
 
 from enginediag.errors import InputError
-from enginediag.features.scalogram import SIZE, morse_magnitudes, row_frequencies, scalogram
+from enginediag.features.scalogram.morse import SIZE, morse_magnitudes, row_frequencies, scalogram
 
 PEAKS = 0.45 * 2 ** (-np.arange(86) / 10)
 NOISE = np.random.default_rng(0).standard_normal(25013)

@@ -47,7 +47,7 @@ def test_predictions_hold_out_whole_takes_and_give_the_table(project, pipeline):
 
 @pytest.mark.parametrize("pipeline", PIPELINES)
 def test_diagnosis_extracts_the_features_of_training(project, pipeline):
-    from enginediag.features.prepare import prepare
+    from enginediag.signals.prepare import prepare
 
     features = pd.read_parquet(project / f"results/features/{pipeline.split('/')[0]}.parquet")
     stored = features[features.recording == "worn_1.wav"].features
@@ -87,7 +87,7 @@ def test_a_model_without_a_network_never_imports_tensorflow(project):
     )
     arguments = [project / "results/models/spectrum/linear", project / "worn_7.wav"]
     modules = subprocess.check_output([sys.executable, "-c", code, *arguments], text=True).split()
-    assert "enginediag.models.linear" in modules and "tensorflow" not in modules
+    assert "enginediag.models.heads.linear" in modules and "tensorflow" not in modules
 
 
 def test_an_lstm_setting_reruns_the_lstm_alone(project):

@@ -14,8 +14,8 @@ _HOMES = {
     "eemd": "decompose.emd",
     "ceemd": "decompose.emd",
     "lmd": "decompose.lmd",
-    "dispersion_entropy": "features.entropy",
-    "scalogram": "features.scalogram",
+    "dispersion_entropy": "features.scalogram.entropy",
+    "scalogram": "features.scalogram.morse",
     "load_model": "models.model",
 }
 __all__ = list(_HOMES)

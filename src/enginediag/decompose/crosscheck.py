@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from enginediag.arrays import Floats
 from enginediag.checks import as_count, as_signal
 from enginediag.decompose.emd import emd
-from enginediag.decompose.sifting import Floats
 from enginediag.decompose.vmd import vmd
 from enginediag.settings.bounds import MAX_MODES
 from enginediag.settings.features import SiftingSettings, VmdSettings

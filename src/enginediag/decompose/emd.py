@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from enginediag.arrays import Floats
 from enginediag.checks import as_count, as_number
 from enginediag.decompose.result import Decomposition
-from enginediag.decompose.sifting import Floats, add_modes, workspace
+from enginediag.decompose.sifting import add_modes, workspace
 from enginediag.decompose.sifting_batch import checked, decompose_each
 from enginediag.errors import InputError
 from enginediag.settings.features import SiftingSettings

@@ -4,8 +4,9 @@ import numpy as np
 from numba import uint64
 from numpy.typing import ArrayLike
 
+from enginediag.arrays import Floats
 from enginediag.decompose.result import Decomposition
-from enginediag.decompose.sifting import MIN_EXTREMA, NEGLIGIBLE, Floats, find_extrema
+from enginediag.decompose.sifting import MIN_EXTREMA, NEGLIGIBLE, find_extrema
 from enginediag.decompose.sifting_batch import checked, decompose_each, round_to_grid
 from enginediag.jit import kernel
 from enginediag.settings.features import SiftingSettings

@@ -10,11 +10,9 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, int64, types, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numpy.typing import NDArray
 
+from enginediag.arrays import Floats
 from enginediag.jit import kernel
-
-Floats = NDArray[np.float64]
 
 MIN_EXTREMA = 3  # with fewer, a signal is a trend
 NEGLIGIBLE = 1e-9  # swings below this share of the window's peak are rounding errors

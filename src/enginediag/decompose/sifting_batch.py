@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from enginediag.arrays import Floats
 from enginediag.checks import as_count, as_signal
 from enginediag.decompose.result import Decomposition
-from enginediag.decompose.sifting import MIN_EXTREMA, Floats
+from enginediag.decompose.sifting import MIN_EXTREMA
 from enginediag.errors import InputError
 from enginediag.jit import kernel
 from enginediag.settings.bounds import MAX_MODES

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
+from enginediag.arrays import Floats
 from enginediag.checks import as_count, as_number, as_signal
 from enginediag.decompose.result import Decomposition
-from enginediag.decompose.vmd_kernel import Floats, solve
+from enginediag.decompose.vmd_kernel import solve
 from enginediag.errors import InputError
 from enginediag.settings.bounds import MAX_MODES
 from enginediag.settings.features import VmdSettings

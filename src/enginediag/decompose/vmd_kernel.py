@@ -12,10 +12,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from enginediag.arrays import Floats, Indices
 from enginediag.jit import kernel
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 NODES = 16
 ACCURACY = 3e-5  # the interpolation error allowed in one panel, relative to the whole mode
@@ -150,7 +148,7 @@ def _iterate(
 
 @_vectorised
 def _mark_coarse(
-    state: Floats, edges: Integers, energies: Floats, accuracy: float, coarse: NDArray[np.bool_]
+    state: Floats, edges: Indices, energies: Floats, accuracy: float, coarse: NDArray[np.bool_]
 ) -> int:
     """Mark and count the panels whose last Chebyshev terms matter, in a mode or in its energy."""
     count = 0
@@ -179,8 +177,8 @@ def _mark_coarse(
 
 @_vectorised
 def _split(
-    state: Floats, edges: Integers, coarse: NDArray[np.bool_], count: int, power: Floats, bin_width: float
-) -> tuple[Floats, Integers]:
+    state: Floats, edges: Indices, coarse: NDArray[np.bool_], count: int, power: Floats, bin_width: float
+) -> tuple[Floats, Indices]:
     """Halve the `count` coarse panels, and carry the state over to their nodes."""
     finer = np.zeros((len(state), state.shape[1] + count * NODES))
     finer_edges = np.zeros(len(edges) + count, np.int64)
@@ -209,7 +207,7 @@ def _split(
 
 
 @kernel(fastmath={"contract"})
-def _apply_gains(gains: Floats, edges: Integers, spectrum: Floats, scale: float, out: Floats) -> None:
+def _apply_gains(gains: Floats, edges: Indices, spectrum: Floats, scale: float, out: Floats) -> None:
     powers = np.empty(NODES)
     for panel in range(len(edges) - 1):
         source, target = spectrum[edges[panel] : edges[panel + 1]], out[edges[panel] : edges[panel + 1]]

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from enginediag.features.take import Outline
+from enginediag.arrays import Indices
 from enginediag.io.manifest import Entry
+from enginediag.signals.take import Outline
 
-Indices = NDArray[np.int64]
 _real = cache(Path.resolve)
 
 

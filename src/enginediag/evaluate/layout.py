@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from enginediag.evaluate.dataset import Dataset, Indices
+from enginediag.arrays import Indices
+from enginediag.evaluate.dataset import Dataset
 from enginediag.evaluate.splits import (
     OPTIMISTIC,
     Fold,

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from enginediag.evaluate.dataset import Dataset, Indices
+from enginediag.arrays import Indices
+from enginediag.evaluate.dataset import Dataset
 from enginediag.grouping import grouped
 
 Z_95 = 1.959964

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from enginediag.arrays import Indices
 from enginediag.errors import InputError, suggest
-from enginediag.evaluate.dataset import Dataset, Indices, number, take_numbers
+from enginediag.evaluate.dataset import Dataset, number, take_numbers
 from enginediag.io.manifest import Entry
 from enginediag.settings.project import EvaluationSettings
 

@@ -39,12 +39,17 @@ def _mapped_cepstra(method: str) -> Feature:
     swept = method == "vmd"
     return Feature(
         "cepstra",
-        Step("features.mode_mel:extract", (*needs, "cepstra", *(() if swept else ("sifting.modes",)))),
+        Step(
+            "features.cepstral.mode_mel:extract", (*needs, "cepstra", *(() if swept else ("sifting.modes",)))
+        ),
         method,
-        Step("features.centroids:sweep", (*needs, *k_settings)) if swept else None,
-        Step("features.settling:choose", (*k_settings, "mapping.settled_share")) if swept else None,
-        Step("features.mapping:select", (*select, *(("mapping.modes", "mapping.filter_ranges") * swept))),
-        Step("features.mapping:finish"),
+        Step("features.cepstral.centroids:sweep", (*needs, *k_settings)) if swept else None,
+        Step("features.cepstral.choose_k:choose", (*k_settings, "mapping.settled_share")) if swept else None,
+        Step(
+            "features.cepstral.mapping:select",
+            (*select, *(("mapping.modes", "mapping.filter_ranges") * swept)),
+        ),
+        Step("features.cepstral.mapping:finish"),
     )
 
 
@@ -54,24 +59,27 @@ def _denoised_scalogram(method: str) -> Feature:
     k_settings = ("denoising.k_range", "denoising.k") * swept
     return Feature(
         "scalogram",
-        Step("features.pictures:extract_denoised", (*needs, "scalogram")),
+        Step("features.scalogram.pictures:extract_denoised", (*needs, "scalogram")),
         method,
         Step(
-            "features.entropy_sweep:sweep",
+            "features.scalogram.entropy_sweep:sweep",
             (*needs, *k_settings, "denoising.m", "denoising.c", "denoising.delay"),
         ),
-        Step("features.turning:choose", ("denoising.turn_margin", *(("denoising.drop",) * swept))),
+        Step(
+            "features.scalogram.choose_modes:choose",
+            ("denoising.turn_margin", *(("denoising.drop",) * swept)),
+        ),
         reuses_sweep=not swept,
     )
 
 
 FEATURES = {
-    "mfcc": Feature("cepstra", Step("features.mel:extract_mfcc", ("cepstra",))),
+    "mfcc": Feature("cepstra", Step("features.cepstral.mel:extract_mfcc", ("cepstra",))),
     "vmmfcc": _mapped_cepstra("vmd"),
     "emmfcc": _mapped_cepstra("emd"),
     "eemmfcc": _mapped_cepstra("eemd"),
     "lmmfcc": _mapped_cepstra("lmd"),
-    "cwt": Feature("scalogram", Step("features.pictures:extract_plain", ("scalogram",))),
+    "cwt": Feature("scalogram", Step("features.scalogram.pictures:extract_plain", ("scalogram",))),
     "vmd-cwt": _denoised_scalogram("vmd"),
     "emd-cwt": _denoised_scalogram("emd"),
     "eemd-cwt": _denoised_scalogram("eemd"),

@@ -5,10 +5,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from enginediag.arrays import Columns
 from enginediag.features.catalog import FEATURES
-from enginediag.features.take import Batch, Columns
 from enginediag.lookup import load
 from enginediag.settings.project import as_attributes
+from enginediag.signals.take import Batch
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from enginediag.arrays import Columns
 from enginediag.features.spectrum import spectrum_features
-from enginediag.features.take import Batch, Columns
+from enginediag.signals.take import Batch
 
 
 def extract_spectrum(batch: Batch, settings: Any, method: None, choice: None) -> Columns:

@@ -8,10 +8,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
+from enginediag.arrays import Singles
 from enginediag.checks import as_signal
 from enginediag.errors import InputError
-
-Rows = NDArray[np.float32]
 
 FRAME = 256  # short enough to follow single impacts and to blur harmonics together
 _TOP = 0.44  # resamplers alter what lies above 0.45
@@ -47,7 +46,7 @@ def band_edges(sample_rate: float) -> NDArray[np.float64]:
     return _LEVEL_EDGES * sample_rate
 
 
-def spectrum_features(windows: ArrayLike, sample_rate: float) -> Rows:
+def spectrum_features(windows: ArrayLike, sample_rate: float) -> Singles:
     """One row a window, the same at any gain and, being in cycles per sample, for any `sample_rate`.
 
     `LEVELS` is the power of broad bands in dB. `FLOOR` is the mean dB level of narrow bands, which follows
@@ -69,7 +68,7 @@ def spectrum_features(windows: ArrayLike, sample_rate: float) -> Rows:
     return np.vstack([_rows(x[start : start + step]) for start in range(0, max(len(x), 1), step)])
 
 
-def without_tilt(features: Rows) -> Rows:
+def without_tilt(features: Singles) -> Singles:
     """The novelty detector's input: `spectrum_features` with only the machine's resonances left in `FLOOR`.
 
     >>> bool(np.isfinite(without_tilt(spectrum_features(np.zeros((1, 10000)), 20000))).all())
@@ -82,7 +81,7 @@ def without_tilt(features: Rows) -> Rows:
     return rows
 
 
-def _rows(windows: NDArray[np.float64]) -> Rows:
+def _rows(windows: NDArray[np.float64]) -> Singles:
     length = windows.shape[1]
     peaks = np.abs(windows).max(axis=1, keepdims=True)
     x = (windows / np.where(peaks > 0, peaks, 1)).astype(np.float32)
@@ -95,15 +94,15 @@ def _rows(windows: NDArray[np.float64]) -> Rows:
     return np.hstack([_centred(levels), _centred(floor), _envelope_coupling(x), tonality], dtype=np.float32)
 
 
-def _decibels(power: Rows) -> Rows:
+def _decibels(power: Singles) -> Singles:
     return 10 * np.log10(power + _SILENT)
 
 
-def _centred(levels: Rows) -> Rows:
+def _centred(levels: Singles) -> Singles:
     return levels - levels.mean(axis=1, keepdims=True)
 
 
-def _power(x: Rows, tapered_share: float) -> Rows:
+def _power(x: Singles, tapered_share: float) -> Singles:
     """The periodogram under a Tukey window."""
     length = x.shape[-1]
     from_end = 1 - np.abs(np.linspace(-1, 1, length))
@@ -111,14 +110,14 @@ def _power(x: Rows, tapered_share: float) -> Rows:
     return np.abs(fft.rfft(x * taper.astype(np.float32))) ** 2
 
 
-def _band_means(values: Rows, edges: NDArray[np.float64], length: int) -> Rows:
+def _band_means(values: Singles, edges: NDArray[np.float64], length: int) -> Singles:
     """A band too narrow to hold a bin takes the next one."""
     bins = np.ceil(edges * length).astype(int)
     sums = np.add.reduceat(values, bins, axis=1)[:, :-1]
     return (sums / np.diff(bins).clip(1)).astype(np.float32)
 
 
-def _envelope_coupling(x: Rows) -> Rows:
+def _envelope_coupling(x: Singles) -> Singles:
     """The covariance of the bands' envelopes, as its matrix logarithm, which suits linear models."""
     frames = _power(sliding_window_view(x, FRAME, axis=1)[:, :: FRAME // 2], tapered_share=1)
     power = np.add.reduceat(frames, _ENVELOPE_BINS, axis=2)[..., :-1] + _SILENT

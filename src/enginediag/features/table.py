@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from enginediag.features.take import Columns
+from enginediag.arrays import Columns
 
 FORMAT_VERSION = 1
 METADATA_KEY = "enginediag"

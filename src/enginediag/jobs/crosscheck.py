@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from enginediag.decompose.crosscheck import crosscheck
-from enginediag.features.take import Take
 from enginediag.io.tables import write_csv
 from enginediag.settings.features import SiftingSettings, VmdSettings
+from enginediag.signals.take import Take
 
 MODES = 8
 

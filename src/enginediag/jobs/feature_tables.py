@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from enginediag.arrays import Columns
 from enginediag.features.catalog import FEATURES
 from enginediag.features.recipe import Recipe
 from enginediag.features.table import read_batches, read_rows, write_table
-from enginediag.features.take import Columns
 from enginediag.io.tables import write_csv
 from enginediag.jobs.files import read_json, write_json
 from enginediag.jobs.selecting import with_selection

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from enginediag.arrays import Indices
 from enginediag.features.recipe import Recipe
 from enginediag.features.table import read_rows, table_notes
 from enginediag.jobs.files import read_json, write_json
@@ -21,7 +22,6 @@ from enginediag.models.catalog import CLASSIFIERS
 from enginediag.models.pipeline import PIPELINE_FILE, Pipeline
 from enginediag.settings.project import as_attributes
 
-Indices = NDArray[np.int64]
 CLEAN = "clean"
 
 

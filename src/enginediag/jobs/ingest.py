@@ -5,9 +5,9 @@ from typing import Any
 
 from enginediag.errors import InputError
 from enginediag.evaluate.repeats import landmarks
-from enginediag.features.prepare import prepare, trim
 from enginediag.io.quality import quality
 from enginediag.io.read import read
+from enginediag.signals.prepare import prepare, trim
 
 
 def ingest(

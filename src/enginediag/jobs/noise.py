@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from enginediag.features.take import Batch, Take
 from enginediag.models.pipeline import Pipeline
+from enginediag.signals.take import Batch, Take
 
 
 def with_noise(batch: Batch, snr_db: float, seed: int) -> Batch:

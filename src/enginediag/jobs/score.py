@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from enginediag.evaluate.dataset import Dataset, Indices
+from enginediag.arrays import Indices
+from enginediag.evaluate.dataset import Dataset
 from enginediag.evaluate.scores import score
 from enginediag.features.table import write_table
 from enginediag.jobs.files import read_json, write_json

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from enginediag.arrays import Columns
 from enginediag.features.catalog import FEATURES
 from enginediag.features.recipe import Recipe
-from enginediag.features.take import Columns
 from enginediag.lookup import load
 from enginediag.settings.project import as_attributes
 

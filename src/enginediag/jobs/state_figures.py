@@ -8,13 +8,13 @@ import numpy as np
 
 from enginediag.decompose.methods import modes_low_to_high
 from enginediag.features.catalog import FEATURES
-from enginediag.features.mel import extract_mfcc
+from enginediag.features.cepstral.mel import extract_mfcc
 from enginediag.features.recipe import Recipe
-from enginediag.features.take import Batch, Take
 from enginediag.jobs.files import read_json
 from enginediag.report import signals
 from enginediag.report.album import Album, panel_rows
 from enginediag.settings.project import as_attributes
+from enginediag.signals.take import Batch, Take
 
 ROW_IN = 0.85
 
@@ -83,7 +83,7 @@ def _draw_cepstra(album: Album, recipe: Recipe, batches: list[Batch], states: li
 def _draw_scalograms(
     album: Album, recipe: Recipe, batches: list[Batch], states: list[str], sheet: str
 ) -> None:
-    from enginediag.features.scalogram import row_frequencies
+    from enginediag.features.scalogram.morse import row_frequencies
 
     options: dict[str, Any] = recipe.settings["scalogram"]
     rows = {name: options[name] for name in ("voices", "octaves", "top_frequency")}

@@ -6,9 +6,9 @@ from typing import Any
 
 from enginediag.errors import InputError
 from enginediag.evaluate.repeats import first_repeat
-from enginediag.features.take import Outline, read_notes, same_rate
 from enginediag.io.recording import same_unit
 from enginediag.jobs.files import write_json
+from enginediag.signals.take import Outline, read_notes, same_rate
 
 
 def _require_one_rate(rates: dict[str, float], slowest: float) -> None:

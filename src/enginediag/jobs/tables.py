@@ -6,9 +6,9 @@ from statistics import fmean, stdev
 from typing import Any
 
 from enginediag.errors import InputError
-from enginediag.features.take import Outline
 from enginediag.io.tables import read_csv, write_csv
 from enginediag.jobs.files import read_json
+from enginediag.signals.take import Outline
 
 AVERAGED = ("accuracy", "balanced_accuracy", "ci_low", "ci_high", "recording_accuracy", "train_accuracy")
 COUNTS = (

@@ -7,10 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from enginediag.arrays import Columns
 from enginediag.features.table import read_batches, write_table
-from enginediag.features.take import Columns, Take
 from enginediag.lookup import load
 from enginediag.settings.project import as_attributes
+from enginediag.signals.take import Take
 
 PROGRESS_EVERY_S = 10
 

@@ -17,17 +17,17 @@ class ClassifierKind:
 
 CNN = "cnn-softmax"
 CLASSIFIERS = {
-    "lstm": ClassifierKind("models.sequences:Lstm", "cepstra", "lstm", layered=True),
-    "rnn": ClassifierKind("models.sequences:Rnn", "cepstra", "rnn", layered=True),
-    "cnn1d": ClassifierKind("models.sequences:Cnn1d", "cepstra", "cnn1d", layered=True),
-    "svm": ClassifierKind("models.svm:Svm", "cepstra", "svm"),
-    CNN: ClassifierKind("models.cnn:Cnn", "scalogram", "cnn", layered=True),
-    "cnn-svm": ClassifierKind("models.svm:Svm", "scalogram", "svm", CNN),
-    "cnn-rf": ClassifierKind("models.forest:Forest", "scalogram", "forest", CNN),
-    "cnn-elm": ClassifierKind("models.elm:Elm", "scalogram", "elm", CNN),
-    "cnn-lstm": ClassifierKind("models.sequences:LstmHead", "scalogram", "lstm_head", CNN),
-    "cnn-dbn": ClassifierKind("models.dbn:Dbn", "scalogram", "dbn", CNN),
-    "linear": ClassifierKind("models.linear:Linear", "spectrum"),
+    "lstm": ClassifierKind("models.sequence.classifiers:Lstm", "cepstra", "lstm", layered=True),
+    "rnn": ClassifierKind("models.sequence.classifiers:Rnn", "cepstra", "rnn", layered=True),
+    "cnn1d": ClassifierKind("models.sequence.classifiers:Cnn1d", "cepstra", "cnn1d", layered=True),
+    "svm": ClassifierKind("models.heads.svm:Svm", "cepstra", "svm"),
+    CNN: ClassifierKind("models.cnn.classifier:Cnn", "scalogram", "cnn", layered=True),
+    "cnn-svm": ClassifierKind("models.heads.svm:Svm", "scalogram", "svm", CNN),
+    "cnn-rf": ClassifierKind("models.heads.forest:Forest", "scalogram", "forest", CNN),
+    "cnn-elm": ClassifierKind("models.heads.elm:Elm", "scalogram", "elm", CNN),
+    "cnn-lstm": ClassifierKind("models.sequence.classifiers:LstmHead", "scalogram", "lstm_head", CNN),
+    "cnn-dbn": ClassifierKind("models.heads.dbn:Dbn", "scalogram", "dbn", CNN),
+    "linear": ClassifierKind("models.heads.linear:Linear", "spectrum"),
 }
 # What a project with one state trains in place of its pipelines.
 DETECTOR_ONLY = "spectrum/novelty"

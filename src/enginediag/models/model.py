@@ -10,15 +10,15 @@ import numpy as np
 
 from enginediag.checks import as_signal
 from enginediag.errors import InputError
-from enginediag.features.prepare import prepare, trim
 from enginediag.features.recipe import Recipe
 from enginediag.features.spectrum import without_tilt
-from enginediag.features.take import Take, same_rate
 from enginediag.io.read import read
 from enginediag.io.recording import Recording, same_unit
 from enginediag.models.calibration import confidence
 from enginediag.models.novelty import Detector
 from enginediag.models.pipeline import Pipeline
+from enginediag.signals.prepare import prepare, trim
+from enginediag.signals.take import Take, same_rate
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.json"

@@ -13,14 +13,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from enginediag.arrays import Floats, Indices
 from enginediag.errors import InputError
 from enginediag.features.spectrum import COUPLING, FLOOR, LEVELS, TONALITY, band_edges
 from enginediag.grouping import grouped
 from enginediag.models.arrays import StoredAsArrays
 from enginediag.models.base import TrainingSet
-
-Floats = NDArray[np.float64]
-Labels = NDArray[np.int64]
 
 _FOLDS = 10
 _TIME_BLOCKS = 4
@@ -41,8 +39,8 @@ class _Segments:
 
     means: Floats
     variances: Floats
-    states: Labels
-    conditions: Labels
+    states: Indices
+    conditions: Indices
 
     def examples(self, kept: NDArray[np.bool_]) -> tuple[Floats, Floats]:
         """Mean rows that cover every state and its conditions, and each feature's spread within a state."""
@@ -145,7 +143,7 @@ def _mean_row(x: NDArray[Any]) -> Floats:
     return x.mean(axis=0, keepdims=True, dtype=np.float64)
 
 
-def _inner_groups(training: TrainingSet) -> Labels:
+def _inner_groups(training: TrainingSet) -> Indices:
     """The given groups, or blocks of each state's windows where no state lies in two groups."""
     if len(np.unique([training.states, training.groups], axis=1).T) > training.n_states:
         return training.groups

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enginediag.features.recipe import Recipe
-from enginediag.features.take import Batch
 from enginediag.lookup import load
 from enginediag.models.catalog import CLASSIFIERS
+from enginediag.signals.take import Batch
 
 PIPELINE_FILE = "pipeline.json"
 

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from enginediag.features.mel import mel_edges
+from enginediag.arrays import Floats
+from enginediag.features.cepstral.mel import mel_edges
 from enginediag.report.album import COLOURS, GREY, panels, short
 
-Floats = NDArray[np.float64]
 DRAWN_COLUMNS = 400
 SPECTRUM_RANGE_DB = 70
 

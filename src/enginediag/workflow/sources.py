@@ -9,9 +9,9 @@ from typing import Any
 from enginediag.decompose.methods import METHODS
 from enginediag.errors import InputError
 from enginediag.features.catalog import FEATURES, Step
-from enginediag.features.take import Outline
 from enginediag.io.manifest import Entry, read_manifest
 from enginediag.settings.project import SIMULATED, Config, pick
+from enginediag.signals.take import Outline
 from enginediag.workflow.fingerprint import file_stamp
 from enginediag.workflow.graph import Graph
 

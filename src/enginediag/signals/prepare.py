@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from enginediag.errors import InputError
-from enginediag.features.take import Take
 from enginediag.io.quality import silent_stretches
 from enginediag.io.recording import Recording
+from enginediag.signals.take import Take
 
 
 def trim(recording: Recording, name: str, start_s: float | None, end_s: float | None) -> Recording:

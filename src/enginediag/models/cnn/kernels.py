@@ -1,6 +1,6 @@
 """The CNN's inner loops, each over one picture.
 
-Feature maps are planes of shape (channels, length), laid out by `cnn_layout.Layout`. Channels come in
+Feature maps are planes of shape (channels, length), laid out by `layout.Planes`. Channels come in
 fours and taps in threes, so that a tile of twelve vector sums and its operands fill 16 registers.
 """
 
@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from enginediag.arrays import Floats, Singles
 from enginediag.jit import kernel
-from enginediag.models.cnn_vectors import (
+from enginediag.models.cnn.vectors import (
     LANES,
     add,
     broadcast,
@@ -24,8 +25,6 @@ from enginediag.models.cnn_vectors import (
     total,
 )
 
-Floats = NDArray[np.float32]
-Doubles = NDArray[np.float64]
 Offsets = NDArray[np.int64]
 
 TILE = 3 * LANES
@@ -43,7 +42,7 @@ def _add_scaled(sums: Any, three: Any, factor: Any) -> Any:
 
 
 @kernel()
-def convolve(x: Floats, taps: Offsets, weights: Floats, start: int, stop: int, out: Floats) -> None:
+def convolve(x: Singles, taps: Offsets, weights: Singles, start: int, stop: int, out: Singles) -> None:
     """out[c, p] = sum over t of weights[t, c] * x.flat[taps[t] + p]."""
     channels, length = out.shape
     zero = splat(0)
@@ -68,7 +67,7 @@ def convolve(x: Floats, taps: Offsets, weights: Floats, start: int, stop: int, o
 
 
 @kernel()
-def correlate(x: Floats, taps: Offsets, y: Floats, start: int, stop: int, sums: Doubles) -> None:
+def correlate(x: Singles, taps: Offsets, y: Singles, start: int, stop: int, sums: Floats) -> None:
     """sums[t, c] += sum over p of x.flat[taps[t] + p] * y[c, p]."""
     channels, length = y.shape
     zero = splat(0)
@@ -93,7 +92,7 @@ def correlate(x: Floats, taps: Offsets, y: Floats, start: int, stop: int, sums: 
 
 
 @kernel()
-def activate(z: Floats, scale: Floats, shift: Floats, inside: Floats, out: Floats) -> None:
+def activate(z: Singles, scale: Singles, shift: Singles, inside: Singles, out: Singles) -> None:
     """Batch norm and ReLU, with zeros in the padding."""
     channels, length = z.shape
     zero = splat(0)
@@ -105,7 +104,7 @@ def activate(z: Floats, scale: Floats, shift: Floats, inside: Floats, out: Float
 
 
 @kernel()
-def gate_into(values: Floats, gate: Floats, target: Floats, sums: Doubles) -> None:
+def gate_into(values: Singles, gate: Singles, target: Singles, sums: Floats) -> None:
     """Replace `target` by u = `values` where `gate` > 0, and add u and u * `target` to the rows of `sums`.
 
     Batch norm needs these sums in both directions. A gate of one plane serves all channels.
@@ -131,7 +130,7 @@ def _larger(a: Any, b: Any) -> Any:
 
 
 @kernel()
-def pool(z: Floats, grid: tuple[int, int, int], out: Floats, out_grid: tuple[int, int, int]) -> None:
+def pool(z: Singles, grid: tuple[int, int, int], out: Singles, out_grid: tuple[int, int, int]) -> None:
     """2 x 2 max pooling. A grid is (side, origin, stride)."""
     _, origin, stride = grid
     side, out_origin, out_stride = out_grid
@@ -149,12 +148,12 @@ def pool(z: Floats, grid: tuple[int, int, int], out: Floats, out_grid: tuple[int
 
 @kernel()
 def unpool(
-    pooled_gradient: Floats,
+    pooled_gradient: Singles,
     pooled_grid: tuple[int, int, int],
-    z: Floats,
+    z: Singles,
     grid: tuple[int, int, int],
-    terms: Floats,
-    out: Floats,
+    terms: Singles,
+    out: Singles,
 ) -> None:
     """The gradient at `z`: slope * z + offset, plus scale * the pooled gradient at each first maximum."""
     side, origin, stride = grid
@@ -190,8 +189,8 @@ def unpool(
 @kernel()
 def look_up_and_pool(
     levels: NDArray[np.uint16],
-    table: Floats,
-    out: Floats,
+    table: Singles,
+    out: Singles,
     out_grid: tuple[int, int, int],
     winners: NDArray[np.uint8],
 ) -> None:
@@ -228,11 +227,11 @@ def look_up_and_pool(
 @kernel()
 def correlate_winners(
     levels: NDArray[np.uint16],
-    colours: Floats,
-    gradient: Floats,
+    colours: Singles,
+    gradient: Singles,
     grid: tuple[int, int, int],
     winners: NDArray[np.uint8],
-    sums: Floats,
+    sums: Singles,
 ) -> None:
     """Add to `sums` (channel, 5, 16) each winner's colour patch times its gradient.
 

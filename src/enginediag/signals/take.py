@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from enginediag.arrays import Columns
 from enginediag.errors import InputError
 
 RATE_TOLERANCE = 1e-3
 BATCH_SAMPLES = 200_000  # keeps a batch's modes near the cache and a job's memory flat
-
-Columns = dict[str, NDArray[Any]]
 
 
 def same_rate(a: float, b: float) -> bool:

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from enginediag.arrays import Columns
 from enginediag.decompose.methods import METHODS
 from enginediag.decompose.vmd import sweep_spectra
 from enginediag.features.mode_statistics import candidate_ks, ratio
-from enginediag.features.take import Batch, Columns
+from enginediag.signals.take import Batch
 
 
 def sweep(batch: Batch, settings: Any, method: str) -> Columns:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from enginediag.models.backend import keras
-from enginediag.models.network import Network
+from enginediag.models.sequence.network import Network
 from enginediag.settings.models import Cnn1dSettings, LstmHeadSettings, LstmSettings, RnnSettings
 
 

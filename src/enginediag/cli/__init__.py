@@ -3,13 +3,12 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from enginediag.cli.options import Channel, Encoding, Project, SampleRate, Scale, exit_on_bad_input
 from enginediag.errors import InputError
 
 app = typer.Typer(
@@ -19,20 +18,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-
-Project = Annotated[Path, typer.Argument(help="A folder with config.yaml and recordings.csv.")]
-Channel = Annotated[str | None, typer.Option(help="A channel's name, or its column number from 1.")]
-SampleRate = Annotated[float | None, typer.Option(help="In Hz. It overrides the file's.")]
-Scale = Annotated[float | None, typer.Option(help="A factor for every sample, such as volts a count.")]
-Encoding = Annotated[str | None, typer.Option(help="Of a text file, such as gbk.")]
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except (InputError, OSError) as error:
-        sys.exit(f"Error: {error}")
 
 
 @app.command()
@@ -45,7 +30,7 @@ def init(
     """Start a project: write its config and manifest. Never overwrites."""
     from enginediag.io.scaffold import init_project
 
-    with _plain_errors():
+    with exit_on_bad_input():
         print(init_project(project, source))
 
 
@@ -60,14 +45,14 @@ def inspect(
     """Show a file's channels, rate, unit, length and quality."""
     from enginediag.io.inspect import describe
 
-    with _plain_errors():
+    with exit_on_bad_input():
         print(describe(file, channel, sample_rate, scale=scale, encoding=encoding))
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def run(context: typer.Context, project: Project) -> None:
     """Run a project's workflow. Other arguments, such as --cores 16, go to Snakemake."""
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     # A wheel carries the workflow inside the package; a clone has it at the root.
     home = package / "snakemake" if (package / "snakemake").is_dir() else package.parents[1]
     if str(project).startswith("-"):
@@ -114,7 +99,7 @@ def diagnose(
     from enginediag.jobs.tables import band_text
     from enginediag.models.model import load_model
 
-    with _plain_errors():
+    with exit_on_bad_input():
         model = load_model(model_folder)
     verdicts: list[dict[str, Any]] = []
     for file in files:
@@ -139,6 +124,6 @@ def prune(project: Project) -> None:
     """Delete the intermediate files that no current result uses."""
     from enginediag.workflow import housekeeping
 
-    with _plain_errors():
+    with exit_on_bad_input():
         count, size = housekeeping.prune(project)
     print(f"Deleted {count} unused intermediate files and folders ({size / 1e6:.1f} MB).")

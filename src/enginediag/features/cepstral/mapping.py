@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from enginediag.features.take import Columns
+from enginediag.arrays import Columns
 from enginediag.grouping import grouped
 
 

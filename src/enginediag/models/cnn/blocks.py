@@ -8,11 +8,11 @@ A `slot` is a picture's place in its batch.
 
 import numpy as np
 
-from enginediag.models import cnn_kernels as kernels
-from enginediag.models.cnn_kernels import Doubles, Floats
-from enginediag.models.cnn_layout import Layout, aligned_zeros
+from enginediag.arrays import Floats, Singles
+from enginediag.models.cnn import kernels
+from enginediag.models.cnn.layout import Planes, aligned_zeros
+from enginediag.models.cnn.vectors import LANES
 from enginediag.models.cnn_pictures import JET, SIDE, Pictures
-from enginediag.models.cnn_vectors import LANES
 
 EPSILON = 1e-3  # Keras's default for batch norm
 
@@ -22,11 +22,11 @@ class Block:
 
     def __init__(self, side: int, channels: int, slots: int) -> None:
         self.side, self.channels = side, channels
-        self.layout = Layout(side // 2)
+        self.layout = Planes(side // 2)
         self._pooled = self.layout.zeros(slots, channels)  # on the way back, their gradients
         self._output = self.layout.zeros(channels)
 
-    def begin(self, kernel: Floats, gamma: Floats, beta: Floats) -> None:
+    def begin(self, kernel: Singles, gamma: Singles, beta: Singles) -> None:
         """Take new weights, and clear the sums over the batch."""
         self._sign = np.where(gamma < 0, -1, 1).astype(np.float32)
         self._shape, self._gain, self._beta = kernel.shape, np.abs(gamma), beta
@@ -34,27 +34,27 @@ class Block:
         self._sums = np.zeros((2, self.channels))
         self._gradient_sums = np.zeros((2, self.channels))
 
-    def statistics(self, pictures: int) -> Doubles:
+    def statistics(self, pictures: int) -> Floats:
         """Mean and variance of the convolution over the pictures seen since `begin`."""
         mean, square = self._sums / (pictures * self.side**2)
         return np.array([mean * self._sign, np.maximum(square - mean**2, 0)])
 
-    def normalise_by(self, statistics: Doubles | Floats) -> None:
+    def normalise_by(self, statistics: Floats | Singles) -> None:
         self._mean = statistics[0] * self._sign
         self._precision = 1 / np.sqrt(statistics[1] + EPSILON)
         self._scale = (self._gain * self._precision).astype(np.float32)
         self._shift = (self._beta - self._mean * self._scale).astype(np.float32)
 
-    def output(self, slot: int) -> Floats:
+    def output(self, slot: int) -> Singles:
         """Planes that stay valid until the next call."""
         kernels.activate(self._pooled[slot], self._scale, self._shift, self.layout.inside, self._output)
         return self._output
 
-    def receive(self, slot: int, gradient: Floats) -> None:
+    def receive(self, slot: int, gradient: Singles) -> None:
         """Take the gradient of the latest `output` back through the ReLU."""
         kernels.gate_into(gradient, self._output, self._pooled[slot], self._gradient_sums)
 
-    def _through_norm(self, pictures: int) -> tuple[Doubles, Doubles, Doubles]:
+    def _through_norm(self, pictures: int) -> tuple[Floats, Floats, Floats]:
         """Gradients of gamma and beta, and the scale, slope and offset that `kernels.unpool` describes."""
         count = pictures * self.side**2
         of_beta, weighted = self._gradient_sums
@@ -76,12 +76,12 @@ class FirstBlock(Block):
         self._table = aligned_zeros(padding_level + 1, 25 * LANES)
         self._winners = np.empty((slots, SIDE // 2, SIDE // 2, LANES), np.uint8)
 
-    def begin(self, kernel: Floats, gamma: Floats, beta: Floats) -> None:
+    def begin(self, kernel: Singles, gamma: Singles, beta: Singles) -> None:
         super().begin(kernel, gamma, beta)
         by_colour = self._kernel.reshape(25, 3, LANES).swapaxes(0, 1).reshape(3, -1)
         np.matmul(JET, by_colour, out=self._table[:-1])
 
-    def measure(self, patches: Doubles, products: Doubles) -> None:
+    def measure(self, patches: Floats, products: Floats) -> None:
         """Get the sums for `statistics` from the pictures' `PatchMoments`."""
         self._patches, self._patches_by_output = patches, products @ self._kernel
         self._sums[:] = patches @ self._kernel, (self._kernel * self._patches_by_output).sum(axis=0)
@@ -92,7 +92,7 @@ class FirstBlock(Block):
             self._levels[slot], self._table, self._pooled[slot], self.layout.grid, self._winners[slot]
         )
 
-    def backward(self, pictures: int) -> list[Doubles]:
+    def backward(self, pictures: int) -> list[Floats]:
         """Gradients of the kernel, gamma and beta."""
         of_gamma, of_beta, (scale, slope, offset) = self._through_norm(pictures)
         sums = aligned_zeros(pictures, LANES, 5, 2 * LANES)
@@ -123,7 +123,7 @@ class InnerBlock(Block):
         kernels.gate_into(z, full.inside, z, self._sums)
         kernels.pool(z, full.grid, self._pooled[slot], self.layout.grid)
 
-    def backward(self, pictures: int) -> list[Doubles]:
+    def backward(self, pictures: int) -> list[Floats]:
         """Gradients of the kernel, gamma and beta. The block before receives those of its outputs."""
         of_gamma, of_beta, terms = self._through_norm(pictures)
         single_terms = terms.astype(np.float32)

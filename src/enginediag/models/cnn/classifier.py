@@ -10,14 +10,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from enginediag.arrays import Floats, Singles
 from enginediag.checks import as_count
 from enginediag.errors import InputError
 from enginediag.models.base import TrainingSet
-from enginediag.models.cnn_keras import keras_twin
-from enginediag.models.cnn_kernels import Doubles, Floats
-from enginediag.models.cnn_network import DENSE_WIDTHS, Stack, Weights, feature_map, log_softmax
+from enginediag.models.cnn.export import keras_twin
+from enginediag.models.cnn.network import DENSE_WIDTHS, Stack, Weights, feature_map, log_softmax
+from enginediag.models.cnn.training import Trainer
 from enginediag.models.cnn_pictures import SIDE, Pictures
-from enginediag.models.cnn_training import Trainer
 from enginediag.settings.models import CnnSettings
 
 FILE_NAME, KERAS_FILE_NAME = "cnn.npz", "cnn.keras"
@@ -86,15 +86,15 @@ class Cnn:
         biases = sum(beta.size for _, _, beta in self.weights.blocks)
         return biases + sum(array.size for array in self.weights.trainable)
 
-    def probabilities(self, x: NDArray[Any]) -> Doubles:
+    def probabilities(self, x: NDArray[Any]) -> Floats:
         return self.probabilities_from(self.embed(x))
 
-    def embed(self, x: NDArray[Any]) -> Floats:
+    def embed(self, x: NDArray[Any]) -> Singles:
         """The 64-wide dense layer, (pictures, 64)."""
         rows = [self._hidden(stack)[-1] for stack in self._each_through_blocks(x)]
         return np.array(rows, np.float32).reshape(-1, DENSE_WIDTHS[-1])
 
-    def probabilities_from(self, embedding: NDArray[Any]) -> Doubles:
+    def probabilities_from(self, embedding: NDArray[Any]) -> Floats:
         """The last dense layer and softmax, on what `embed` returned."""
         matrix, bias = self.weights.dense[-1]
         if np.shape(embedding)[1:] != (len(matrix),):
@@ -103,9 +103,9 @@ class Cnn:
         logits = np.array([row @ matrix + bias for row in np.ascontiguousarray(embedding, np.float64)])
         return np.exp(log_softmax(logits.reshape(-1, len(bias))))
 
-    def activations(self, x: NDArray[Any]) -> dict[str, Floats]:
+    def activations(self, x: NDArray[Any]) -> dict[str, Singles]:
         """Each layer's output as (pictures, values), with a block's maps averaged down to 1000 or fewer."""
-        layers: dict[str, list[Floats]] = {}
+        layers: dict[str, list[Singles]] = {}
         for stack in self._each_through_blocks(x):
             hidden = self._hidden(stack)
             matrix, bias = self.weights.dense[-1]
@@ -122,7 +122,7 @@ class Cnn:
             stack.forward_alone(picture)
             yield stack
 
-    def _hidden(self, stack: Stack) -> list[Floats]:
+    def _hidden(self, stack: Stack) -> list[Singles]:
         values = [feature_map(stack.blocks[-1], 0).ravel()]
         for matrix, bias in self.weights.dense[:-1]:
             values.append(values[-1] @ matrix + bias)
@@ -139,7 +139,7 @@ def _as_pictures(x: NDArray[Any]) -> Pictures:
     return pictures
 
 
-def _averaged_down(maps: Floats) -> Floats:
+def _averaged_down(maps: Singles) -> Singles:
     side, _, channels = maps.shape
     edges = np.linspace(0, side, math.isqrt(MAX_ACTIVATIONS // channels) + 1).astype(int)
     sums = np.add.reduceat(np.add.reduceat(maps, edges[:-1], axis=0), edges[:-1], axis=1)

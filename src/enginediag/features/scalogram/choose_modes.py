@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from enginediag.features.take import Columns
+from enginediag.arrays import Columns
 
 
 def turning_point(entropies: dict[int, NDArray[np.float64]], margin: float) -> tuple[int, int]:

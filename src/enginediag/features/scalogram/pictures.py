@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from enginediag.arrays import Columns
 from enginediag.decompose.methods import modes_low_to_high
-from enginediag.features.scalogram import scalogram
-from enginediag.features.take import Batch, Columns
+from enginediag.features.scalogram.morse import scalogram
+from enginediag.signals.take import Batch
 
 
 def _pictures(windows: NDArray[np.float64], sample_rate: float, settings: Any) -> Columns:

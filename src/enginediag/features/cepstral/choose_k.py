@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from enginediag.arrays import Columns
 from enginediag.features.mode_statistics import candidate_ks
-from enginediag.features.take import Columns
 from enginediag.grouping import grouped
 
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from enginediag.arrays import Floats, Indices
 from enginediag.models.arrays import (
     StoredAsArrays,
     as_features,
@@ -21,8 +22,6 @@ from enginediag.settings.models import SvmSettings
 
 logger = logging.getLogger(__name__)
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 # BLAS fills a kernel matrix many times faster than libsvm does. This many rows take 800 MB.
 _MAX_KERNEL_ROWS = 10_000
@@ -35,7 +34,7 @@ def _kernel(a: Floats, b: Floats, gamma: float) -> Floats:
     return np.exp(exponent, out=exponent)
 
 
-def _fit_pairs(data: Floats, states: Integers, n_states: int, **options: Any) -> tuple[Floats, Floats]:
+def _fit_pairs(data: Floats, states: Indices, n_states: int, **options: Any) -> tuple[Floats, Floats]:
     """Weights (windows, pairs) and biases of one machine for each pair of states, positive for the first.
 
     `data` and `options` go to scikit-learn's SVC. A state with no rows loses its pairs.
@@ -69,7 +68,7 @@ def _worst_margins(margins: Floats) -> Floats:
     return table.min(axis=2)
 
 
-def _assign_folds(states: Integers, groups: Integers, folds: int) -> Integers:
+def _assign_folds(states: Indices, groups: Indices, folds: int) -> Indices:
     """Whole groups, dealt out state by state. With too few groups, contiguous blocks of each state."""
     by_state = [np.flatnonzero(states == state) for state in np.unique(states)]
     if sum(len(np.unique(groups[rows])) > 1 for rows in by_state) >= 2:
@@ -82,7 +81,7 @@ def _assign_folds(states: Integers, groups: Integers, folds: int) -> Integers:
     return fold_of_row
 
 
-def _held_out_scores(kernel: Floats, states: Integers, folds: Integers, c: float) -> tuple[Floats, Integers]:
+def _held_out_scores(kernel: Floats, states: Indices, folds: Indices, c: float) -> tuple[Floats, Indices]:
     """Scores and true states of every window whose state its fold could learn."""
     n_states = states.max() + 1
     scores, scored = np.zeros((len(states), n_states)), np.zeros(len(states), bool)

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from enginediag.arrays import Columns
 from enginediag.decompose.methods import modes_low_to_high
-from enginediag.features.mel import filter_outputs, log_mel
+from enginediag.features.cepstral.mel import filter_outputs, log_mel
 from enginediag.features.mode_statistics import energies, ratio
-from enginediag.features.take import Batch, Columns
+from enginediag.signals.take import Batch
 
 
 def extract(batch: Batch, settings: Any, method: str, choice: dict[str, int] | None) -> Columns:

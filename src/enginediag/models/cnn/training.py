@@ -6,11 +6,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from enginediag.arrays import Singles
 from enginediag.errors import InputError
 from enginediag.jit import kernel
-from enginediag.models.cnn_kernels import Floats
-from enginediag.models.cnn_network import Stack, Weights, feature_map, log_softmax
-from enginediag.models.cnn_pictures import PatchMoments, Pictures
+from enginediag.models.cnn.moments import PatchMoments
+from enginediag.models.cnn.network import Stack, Weights, feature_map, log_softmax
+from enginediag.models.cnn_pictures import Pictures
 from enginediag.settings.models import CnnSettings
 
 logger = logging.getLogger(__name__)
@@ -21,7 +22,7 @@ NEGLIGIBLE = 1e-15
 
 
 @kernel()
-def _adam(weights: Floats, gradient: Floats, mean: Floats, square: Floats, rate: float) -> None:
+def _adam(weights: Singles, gradient: Singles, mean: Singles, square: Singles, rate: float) -> None:
     zero = np.float32(0)
     for i in range(weights.size):
         m = mean[i] + (gradient[i] - mean[i]) * np.float32(1 - BETA_1)
@@ -69,7 +70,7 @@ class Trainer:
             _adam(array.reshape(-1), gradient.ravel(), *averages, rate)
         return loss
 
-    def loss_and_gradients(self, batch: NDArray[np.int64]) -> tuple[float, list[Floats]]:
+    def loss_and_gradients(self, batch: NDArray[np.int64]) -> tuple[float, list[Singles]]:
         """Mean cross-entropy, and its gradients in the order of `Weights.trainable`."""
         maps = self._forward(batch)
         loss, of_flat, gradients = self._through_dense(maps.reshape(len(batch), -1), self._states[batch])
@@ -94,7 +95,7 @@ class Trainer:
                     self._stack.forward_alone(picture, depth=index + 1)
             self._weights.statistics[index][:] = block.statistics(len(self._pictures))
 
-    def _forward(self, batch: NDArray[np.int64]) -> Floats:
+    def _forward(self, batch: NDArray[np.int64]) -> Singles:
         stack, slots = self._stack, range(len(batch))
         stack.begin(self._weights)
         stack.first.measure(*self._moments.of(batch))
@@ -107,7 +108,7 @@ class Trainer:
             block.normalise_by(block.statistics(len(batch)))
         return np.array([feature_map(stack.blocks[-1], slot).copy() for slot in slots])
 
-    def _through_dense(self, x: Floats, states: NDArray[np.int64]) -> tuple[float, Floats, list[Floats]]:
+    def _through_dense(self, x: Singles, states: NDArray[np.int64]) -> tuple[float, Singles, list[Singles]]:
         """The loss, the gradient of `x`, and those of the dense layers."""
         dropout, visited = self._settings.dropout, []
         for index, (matrix, bias) in enumerate(self._weights.dense):
@@ -122,7 +123,7 @@ class Trainer:
         errors = np.exp(log_probabilities)
         errors[truth] -= 1
         of_x = np.where(np.abs(errors) < NEGLIGIBLE, 0, errors / len(x)).astype(np.float32)
-        gradients: list[Floats] = []
+        gradients: list[Singles] = []
         for x, kept, matrix in reversed(visited):
             gradients[:0] = x.T @ of_x, of_x.sum(axis=0)
             of_x = of_x @ matrix.T * kept

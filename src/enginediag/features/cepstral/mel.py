@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from enginediag.arrays import Columns
 from enginediag.errors import InputError
-from enginediag.features.take import Batch, Columns
+from enginediag.signals.take import Batch
 
 LOG_FLOOR = 1e-10  # of the window's peak, so that a missing mode stays finite in any unit
 

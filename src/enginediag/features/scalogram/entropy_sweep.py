@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from enginediag.arrays import Columns
 from enginediag.decompose.methods import METHODS, modes_low_to_high
-from enginediag.features.entropy import dispersion_entropy
 from enginediag.features.mode_statistics import candidate_ks, energies, ratio
-from enginediag.features.take import Batch, Columns
+from enginediag.features.scalogram.entropy import dispersion_entropy
 from enginediag.lookup import load
+from enginediag.signals.take import Batch
 
 
 def _statistics(low_to_high: NDArray[Any], batch: Batch, denoising: Any) -> Columns:

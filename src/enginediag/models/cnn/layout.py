@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from enginediag.models.cnn_kernels import TILE, Floats, Offsets
+from enginediag.arrays import Singles
+from enginediag.models.cnn.kernels import TILE, Offsets
 
 CACHE_LINE = 16  # float32 values
 
@@ -14,7 +15,7 @@ def _round_up(value: int, multiple: int) -> int:
     return -(-value // multiple) * multiple
 
 
-def aligned_zeros(*shape: int) -> Floats:
+def aligned_zeros(*shape: int) -> Singles:
     """Zeros that start on a cache line, since a vector that straddles two costs double."""
     size = math.prod(shape)
     spare = np.zeros(size + CACHE_LINE, np.float32)
@@ -22,7 +23,7 @@ def aligned_zeros(*shape: int) -> Floats:
     return spare[skip : skip + size].reshape(shape)
 
 
-class Layout:
+class Planes:
     """A square map as one flat plane, with `reach` zeros between its rows and around it.
 
     A convolution is then a sum of shifted planes, with no edge cases.
@@ -39,10 +40,10 @@ class Layout:
         self.inside = self.zeros(1)
         self.pixels(self.inside)[:] = 1
 
-    def zeros(self, *leading: int) -> Floats:
+    def zeros(self, *leading: int) -> Singles:
         return aligned_zeros(*leading, self.length)
 
-    def pixels(self, planes: Floats) -> Floats:
+    def pixels(self, planes: Singles) -> Singles:
         """A (channels, side, side) view."""
         rows = planes[:, self.start : self.start + self.side * self.stride]
         return rows.reshape(-1, self.side, self.stride)[..., : self.side]

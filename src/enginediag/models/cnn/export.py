@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from enginediag.models.cnn_blocks import EPSILON
-from enginediag.models.cnn_kernels import Floats
-from enginediag.models.cnn_network import DENSE_WIDTHS, Weights
+from enginediag.arrays import Singles
+from enginediag.models.cnn.blocks import EPSILON
+from enginediag.models.cnn.network import DENSE_WIDTHS, Weights
 from enginediag.models.cnn_pictures import SIDE
 
 
@@ -16,7 +16,7 @@ def keras_twin(weights: Weights, dropout: float) -> Any:
 
     layers = keras.layers
     stack = [keras.Input((SIDE, SIDE, 3))]
-    arrays: list[Floats] = []
+    arrays: list[Singles] = []
     for (kernel, gamma, beta), statistics in zip(weights.blocks, weights.statistics, strict=True):
         stack += [
             layers.Conv2D(len(gamma), kernel.shape[:2], padding="same"),

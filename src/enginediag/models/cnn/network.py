@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from enginediag.models.cnn_blocks import Block, FirstBlock, InnerBlock
-from enginediag.models.cnn_kernels import Doubles, Floats
+from enginediag.arrays import Floats, Singles
+from enginediag.models.cnn.blocks import Block, FirstBlock, InnerBlock
 from enginediag.models.cnn_pictures import SIDE, Pictures
 
 KERNEL_SHAPES = ((5, 5, 3, 8), (3, 3, 8, 12), (3, 3, 12, 16), (3, 3, 16, 20))
@@ -20,19 +20,19 @@ FLAT_WIDTH = (SIDE // 2 ** len(KERNEL_SHAPES)) ** 2 * KERNEL_SHAPES[-1][-1]
 class Weights:
     """Arrays shaped as Keras shapes them."""
 
-    blocks: list[list[Floats]]  # kernel, gamma, beta
-    dense: list[list[Floats]]  # kernel, bias
-    statistics: list[Floats]  # each block's mean and variance, for prediction
+    blocks: list[list[Singles]]  # kernel, gamma, beta
+    dense: list[list[Singles]]  # kernel, bias
+    statistics: list[Singles]  # each block's mean and variance, for prediction
 
     @classmethod
     def initial(cls, n_states: int, rng: np.random.Generator) -> Self:
         """Keras's defaults: Glorot-uniform kernels, and batch norm that changes nothing."""
 
-        def glorot(*shape: int) -> Floats:
+        def glorot(*shape: int) -> Singles:
             limit = math.sqrt(6 / (math.prod(shape[:-2]) * sum(shape[-2:])))
             return rng.uniform(-limit, limit, shape).astype(np.float32)
 
-        def full(size: int, value: int) -> Floats:
+        def full(size: int, value: int) -> Singles:
             return np.full(size, value, np.float32)
 
         return cls(
@@ -42,11 +42,11 @@ class Weights:
         )
 
     @property
-    def trainable(self) -> list[Floats]:
+    def trainable(self) -> list[Singles]:
         return [array for layer in self.blocks + self.dense for array in layer]
 
     @property
-    def arrays(self) -> list[Floats]:
+    def arrays(self) -> list[Singles]:
         return self.trainable + self.statistics
 
     @property
@@ -84,11 +84,11 @@ class Stack:
             block.forward(0)
 
 
-def feature_map(block: Block, slot: int) -> Floats:
+def feature_map(block: Block, slot: int) -> Singles:
     """A block's output as (row, column, channel), valid until its next output."""
     return block.layout.pixels(block.output(slot)).transpose(1, 2, 0)
 
 
-def log_softmax(logits: Floats | Doubles) -> Doubles:
+def log_softmax(logits: Singles | Floats) -> Floats:
     wide = logits.astype(np.float64)
     return wide - np.logaddexp.reduce(wide, axis=1, keepdims=True)

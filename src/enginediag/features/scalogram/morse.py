@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import fft, special
 
+from enginediag.arrays import Singles
 from enginediag.checks import as_count, as_number, as_signal
 from enginediag.errors import InputError
 from enginediag.jit import kernel
@@ -22,8 +23,6 @@ FILTER_FLOOR = 1e-6  # the gain below which a filter is cut off
 EDGE_TAPS = 8
 MAX_FILTER_VALUES = 2**28
 MAX_CACHED_LENGTH = 2**20
-
-Singles = NDArray[np.float32]
 
 
 class _Group(NamedTuple):

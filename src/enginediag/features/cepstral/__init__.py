@@ -1,0 +1,1 @@
+"""MFCC, plain or mapped to the modes of a decomposition."""

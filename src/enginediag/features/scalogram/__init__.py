@@ -1,0 +1,1 @@
+"""Scalograms, plain or of windows that a decomposition has denoised."""

@@ -1,0 +1,1 @@
+"""Classifiers of flat features, or of the embedding of a CNN."""

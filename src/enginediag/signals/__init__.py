@@ -1,0 +1,1 @@
+"""Takes, their windows and their speed."""
