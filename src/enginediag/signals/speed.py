@@ -14,6 +14,7 @@ class Speed:
 
     time_s: Floats
     rpm: Floats
+    sample_rate: float | None = None  # of the signal that it was measured from
 
     def revolutions_at(self, time_s: ArrayLike) -> Floats:
         """Revolutions since the first point. None are counted where the speed is not known."""
