@@ -28,6 +28,10 @@ simulation:  # for `recordings: simulated`
   duration_s: 4.0  # of a take
   sample_rate: 20000  # in Hz
   channel: accelerometer  # or microphone
+  engines: 1  # of one type, each with its own paths, resonances and injectors
+  ramp: 0.0  # 0.4 ends each take 40% faster than it starts
+  pulses_per_rev: 0  # above 0, adds the channels `encoder` and `cam`
+  missing_teeth: 0  # a 60-2 wheel is 60 pulses with 2 missing
 
 vmd:
   alpha: 2000  # larger gives narrower modes
