@@ -5,8 +5,6 @@ from typing import Annotated, Literal, get_args
 
 from annotated_types import Ge, Le, MinLen
 
-from enginediag.errors import InputError
-
 State = Literal[
     "normal", "blocked_intake", "misfire_1", "misfire_3", "misfire_6", "low_fuel_supply", "fuel_leak"
 ]
@@ -17,19 +15,6 @@ DURATION_S = (0.1, 600)
 SAMPLE_RATE = (4000, 102_400)
 RAMP = (-0.5, 1)
 PULSES_PER_REV = (0, 3600)
-SAMPLES_A_PULSE = 3
-
-
-def check_encoder(teeth: int, missing: int, speed_rpm: int, ramp: float, sample_rate: int) -> None:
-    if missing > min(teeth // 4, 4):
-        raise InputError(f"missing_teeth is {missing}. Give at most 4, and a quarter of pulses_per_rev.")
-    top_rpm = speed_rpm * max(1, 1 + ramp) / (1 + ramp / 2)
-    most = int(sample_rate / SAMPLES_A_PULSE * 60 / top_rpm)
-    if teeth > most:
-        raise InputError(
-            f"At {top_rpm:.0f} rpm, {sample_rate} Hz can record {most} pulses a revolution, not {teeth}. "
-            "Lower pulses_per_rev, or raise sample_rate."
-        )
 
 
 @dataclass(frozen=True)
@@ -43,9 +28,4 @@ class SimulationSettings:
     engines: Annotated[int, Ge(1), Le(100)] = 1
     ramp: Annotated[float, Ge(RAMP[0]), Le(RAMP[1])] = 0.0
     pulses_per_rev: Annotated[int, Ge(PULSES_PER_REV[0]), Le(PULSES_PER_REV[1])] = 0
-    missing_teeth: Annotated[int, Ge(0)] = 0
-
-    def __post_init__(self) -> None:
-        check_encoder(
-            self.pulses_per_rev, self.missing_teeth, max(self.speeds_rpm), self.ramp, self.sample_rate
-        )
+    missing_teeth: Annotated[int, Ge(0), Le(4)] = 0

@@ -14,7 +14,6 @@ from enginediag.settings.simulation import (
     SAMPLE_RATE,
     SPEED_RPM,
     SimulationSettings,
-    check_encoder,
 )
 from enginediag.signals.speed import Speed
 from enginediag.simulate.crank import crank_motion, pickup_signals
@@ -22,6 +21,19 @@ from enginediag.simulate.firings import FAULTS, Firings, fire
 from enginediag.simulate.sound import sensor_signals
 
 UNITS = {"microphone": "Pa", "accelerometer": "m/s^2", "encoder": "V", "cam": "V"}
+SAMPLES_A_PULSE = 3
+
+
+def _check_encoder(teeth: int, missing: int, speed_rpm: int, ramp: float, sample_rate: int) -> None:
+    if missing > min(teeth // 4, 4):
+        raise InputError(f"missing_teeth is {missing}. Give at most 4, and a quarter of pulses_per_rev.")
+    top_rpm = speed_rpm * max(1, 1 + ramp) / (1 + ramp / 2)
+    most = int(sample_rate / SAMPLES_A_PULSE * 60 / top_rpm)
+    if teeth > most:
+        raise InputError(
+            f"At {top_rpm:.0f} rpm, {sample_rate} Hz can record {most} pulses a revolution, not {teeth}. "
+            "Lower pulses_per_rev, or raise sample_rate."
+        )
 
 
 def _run(
@@ -63,7 +75,7 @@ def simulate_take(
     firings, rng = _run(state, speed_rpm, take, duration_s, seed, engine, ramp)
     sample_rate = as_count("sample_rate", sample_rate, *SAMPLE_RATE)
     teeth = as_count("pulses_per_rev", pulses_per_rev, *PULSES_PER_REV)
-    check_encoder(teeth, as_count("missing_teeth", missing_teeth, 0), speed_rpm, ramp, sample_rate)
+    _check_encoder(teeth, as_count("missing_teeth", missing_teeth, 0), speed_rpm, ramp, sample_rate)
     channels = sensor_signals(firings, duration_s, sample_rate, engine, rng)
     if teeth:
         degrees = np.interp(np.arange(len(channels["microphone"])) / sample_rate, *crank_motion(firings))
