@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from enginediag.errors import InputError
-from enginediag.io import text
+from enginediag.io.formats.text import reader
 from enginediag.io.read import read
 
 VALUES = np.random.default_rng(0).normal(size=100).round(4)
@@ -202,8 +202,8 @@ def test_text_under_other_suffixes(save, name):
 
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\n"), ("utf-16", "\r\n"), ("cp1252", "\r")])
 def test_blocks_join_and_faults_keep_their_line(save, monkeypatch, encoding, newline):
-    monkeypatch.setattr(text, "HEAD_BYTES", 3001)
-    monkeypatch.setattr(text, "BLOCK_BYTES", 20_011)
+    monkeypatch.setattr(reader, "HEAD_BYTES", 3001)
+    monkeypatch.setattr(reader, "BLOCK_BYTES", 20_011)
     values = np.r_[np.zeros(2000), np.resize(VALUES, 9000)]
     content = "t [ms];a [µm]\n" + comma(rows("{i};{v:g}", values=values))
     assert np.array_equal(read(save(content.replace("\n", newline), encoding)).samples, values)

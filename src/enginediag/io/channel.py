@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from unicodedata import normalize
 
 import numpy as np
@@ -27,6 +28,7 @@ class Channel:
     aliases: tuple[str, ...] = ()
     is_axis: bool = False  # time or a row count
     needs_scale: bool = False
+    encoding_format: str = ""
 
     @property
     def title(self) -> str:
@@ -100,12 +102,18 @@ def selector(channel: Channel, channels: Sequence[Channel]) -> str:
 
 
 def _named(channels: Sequence[Channel], text: str) -> list[Channel]:
-    """Exact full names first, then other spellings, then those without regard to case and spacing."""
+    """Exact full names first, then other spellings, then any case and spacing, then `*` for any text."""
     return (
         [c for c in channels if text == c.name]
         or [c for c in channels if text in (c.title, *c.aliases)]
         or [c for c in channels if _loose(text) in map(_loose, (c.name, c.title, *c.aliases))]
+        or [c for c in channels if _fits(text, c.name)]
+        or [c for c in channels if any(_fits(_loose(text), _loose(n)) for n in (c.name, c.title, *c.aliases))]
     )
+
+
+def _fits(pattern: str, name: str) -> bool:
+    return "*" in pattern and bool(name) and fnmatchcase(name, re.sub(r"[?\[]", r"[\g<0>]", pattern))
 
 
 def _loose(name: str) -> str:

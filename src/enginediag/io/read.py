@@ -1,11 +1,12 @@
 """Read one channel of a recording, whatever its format."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from numbers import Real
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from enginediag.io.channel import Channel, pick
 from enginediag.io.clock import Clock
 from enginediag.io.recording import BLOCK, Recording
 
-# Each module of enginediag.io named here has `channels(path, encoding) -> list[Channel]`.
+# Each module of enginediag.io.formats named here has `channels(path, encoding) -> list[Channel]`.
 READERS = {
     **dict.fromkeys([".wav", ".wave", ".flac", ".w64", ".rf64", ".aif", ".aiff"], "audio"),
     **dict.fromkeys([".txt", ".csv", ".tsv", ".tab", ".dat", ".asc", ".lvm", ".prn"], "text"),
@@ -26,6 +27,14 @@ READERS = {
     ".npy": "npy",
     ".parquet": "parquet",
 }
+
+
+class Wanted(NamedTuple):
+    """One channel to read. The fields mean what they do in `read`."""
+
+    channel: str | int | None = None
+    sample_rate: float | None = None
+    scale: float | None = None
 
 
 def read(
@@ -49,11 +58,24 @@ def read(
     ...     read(path)
     Recording(samples=array([ 0.5, -1. ,  2. ]), sample_rate=20000.0, unit='Pa', channel='Mic')
     """
+    return read_channels(path, [Wanted(channel, sample_rate, scale)], encoding=encoding)[0]
+
+
+def read_channels(
+    path: str | Path, wanted: Sequence[Wanted], *, encoding: str | None = None
+) -> list[Recording]:
+    """Several channels of one file, in the order of `wanted`. The file is parsed once."""
     with blaming(path):
-        check_options(sample_rate, scale)
-        chosen = pick(list_channels(Path(path), encoding), channel)
-        samples, clock, unit = load(chosen, scale)
-        return Recording(samples, float(sample_rate or clock.rate()), unit, chosen.name)
+        for one in wanted:
+            check_options(one.sample_rate, one.scale)
+        channels = list_channels(Path(path), encoding)
+        chosen = [pick(channels, one.channel) for one in wanted]
+        recordings = []
+        for channel, one in zip(chosen, wanted, strict=True):
+            samples, clock, unit = load(channel, one.scale)
+            rate = float(one.sample_rate or clock.rate())
+            recordings.append(Recording(samples, rate, unit, channel.name, channel.encoding_format))
+        return recordings
 
 
 @contextmanager
@@ -95,7 +117,7 @@ def list_channels(path: Path, encoding: str | None = None) -> list[Channel]:
     reader = READERS.get(path.suffix.lower())
     try:
         # Recorders give their text files all manner of suffixes, or none.
-        return import_module(f"enginediag.io.{reader or 'text'}").channels(path, encoding)
+        return import_module(f"enginediag.io.formats.{reader or 'text'}").channels(path, encoding)
     except InputError as error:
         if reader:
             raise

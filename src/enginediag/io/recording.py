@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,7 @@ class Recording:
     sample_rate: float
     unit: str = ""
     channel: str = ""
+    encoding_format: str = field(default="", repr=False)  # how the samples were stored, such as PCM_16
 
 
 def same_unit(a: str, b: str) -> bool:

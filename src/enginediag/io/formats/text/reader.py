@@ -1,4 +1,4 @@
-"""Delimited text: one table of numbers under any preamble."""
+"""The channels of a text file, read in blocks of whole lines."""
 
 import codecs
 import io
@@ -14,13 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enginediag.errors import InputError
-from enginediag.io.cells import NUMBER, NoTableError, Shape, find_shape, holds_data, kind, split
 from enginediag.io.channel import MAX_CHANNELS, Channel, truncated
 from enginediag.io.clock import Clock
 from enginediag.io.decoding import detect_encoding
-from enginediag.io.layout import Layout, find_layout
-from enginediag.io.preamble import rates_for
-from enginediag.io.rows import LINE_END, LineError, Rows
+from enginediag.io.formats.text.cells import NUMBER, NoTableError, Shape, find_shape, holds_data, kind, split
+from enginediag.io.formats.text.preamble import rates_for
+from enginediag.io.formats.text.rows import LINE_END, LineError, Rows
+from enginediag.io.formats.text.table import TablePlan, plan_table
 
 HEAD_BYTES = 1 << 18
 BLOCK_BYTES = 1 << 21
@@ -62,21 +62,21 @@ def table_channels(blocks: Blocks, size: int, encoding: str) -> list[Channel]:
     shape = find_shape(lines)
     if _lies_on_its_side(lines, shape):
         return channels_of_text(_upright(_lines(b"".join(blocks()), encoding), shape))
-    layout = find_layout(lines, shape)
-    line_ends = islice(LINE_END.finditer(head), len(layout.preamble))
+    plan = plan_table(lines, shape)
+    line_ends = islice(LINE_END.finditer(head), len(plan.preamble))
     start = max(
         (found.end() for found in line_ends), default=len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
     )
     expected_rows = round(1.05 * size * len(lines) / len(head))
-    heading = layout.heading
+    heading = plan.heading
     return [
         Channel(
             heading.names[i] or str(i + 1),
-            partial(_load, blocks, encoding, layout, start, expected_rows, i),
+            partial(_load, blocks, encoding, plan, start, expected_rows, i),
             heading.units[i],
             i + 1,
             (heading.written[i], re.sub(r"\s*\(.*\)$", "", heading.names[i])),
-            is_axis=i in layout.axes,
+            is_axis=i in plan.axes,
         )
         for i in sorted(heading.names)
     ]
@@ -136,17 +136,17 @@ def _upright(lines: list[str], shape: Shape) -> str:
 
 
 def _load(
-    blocks: Blocks, encoding: str, layout: Layout, start: int, expected_rows: int, column: int
+    blocks: Blocks, encoding: str, plan: TablePlan, start: int, expected_rows: int, column: int
 ) -> tuple[NDArray[np.float64], Clock]:
-    rows = Rows(layout, column, encoding, expected_rows)
+    rows = Rows(plan, column, encoding, expected_rows)
     try:
-        samples, times = rows.read(_body(blocks, start, layout.shape.delimiter))
+        samples, times = rows.read(_body(blocks, start, plan.shape.delimiter))
     except LineError as error:
         raise InputError(f"Line {_line_at(blocks, error.offset)}: {error}") from error
-    is_aligned = 0 not in layout.marks or 0 in layout.axes
-    stated = rates_for(column, [*layout.preamble, *rows.between], layout.shape.delimiter, is_aligned)
+    is_aligned = 0 not in plan.marks or 0 in plan.axes
+    stated = rates_for(column, [*plan.preamble, *rows.between], plan.shape.delimiter, is_aligned)
     doubt = "Its table comes in segments, with no time column to show that they join."
-    unit_s = None if rows.clock is None else layout.clocks[rows.clock]
+    unit_s = None if rows.clock is None else plan.clocks[rows.clock]
     return samples, Clock(stated, times, unit_s, doubt if rows.between and times is None else "")
 
 

@@ -27,7 +27,10 @@ def channels(path: Path, encoding: str | None) -> list[Channel]:
             and not any(int(sizes[1]) in r for r in _UNKNOWN_SIZES)
         ):
             raise truncated(f"{int(sizes[2]):,} of {int(sizes[1]):,} bytes of sound are there")
-        return [Channel(str(i + 1), partial(_load, path, i), number=i + 1) for i in range(file.channels)]
+        return [
+            Channel(str(i + 1), partial(_load, path, i), number=i + 1, encoding_format=file.subtype)
+            for i in range(file.channels)
+        ]
 
 
 def _load(path: Path, index: int) -> tuple[NDArray[np.float64], Clock]:

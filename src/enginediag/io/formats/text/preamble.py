@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from enginediag.io.cells import NUMBER, STAMP, TEXT, Shape, kind, split
 from enginediag.io.clock import Stated
+from enginediag.io.formats.text.cells import NUMBER, STAMP, TEXT, Shape, kind, split
 from enginediag.io.labels import is_index, is_time, is_unit, seconds_in, split_unit, stated_rates
 
 _UNITS_LABEL = re.compile(r"(?:y[_ ]?|vertical )?units?(?:[_ ]label)?:?|einheit(?:en)?:?|单位", re.I)

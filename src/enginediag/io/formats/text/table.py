@@ -10,7 +10,7 @@ import numpy as np
 
 from enginediag.errors import InputError
 from enginediag.io.arrays import is_ramp, rises
-from enginediag.io.cells import (
+from enginediag.io.formats.text.cells import (
     MISSING,
     NUMBER,
     STAMP,
@@ -25,8 +25,8 @@ from enginediag.io.cells import (
     split,
     to_float,
 )
+from enginediag.io.formats.text.preamble import Heading, read_heading
 from enginediag.io.labels import is_frequency, is_index, is_time, split_unit, stated_rates, time_unit
-from enginediag.io.preamble import Heading, read_heading
 
 _SAYS_NOTHING = re.compile(r"|x|m?s|sec|samples?|points?|count|.*[^\x00-\x7f]{2}.*", re.I)
 _ENOUGH_ROWS = 64
@@ -35,7 +35,9 @@ _SHORTEST_LABELLED_TABLE = 16  # fewer rows of a word and a number are settings
 
 
 @dataclass(frozen=True)
-class Layout:
+class TablePlan:
+    """How to read the rows of one table, as worked out from the head of its file."""
+
     shape: Shape
     preamble: list[str]
     width: int  # cells in a usual row, empty ones included
@@ -55,7 +57,7 @@ class Layout:
         )
 
 
-def find_layout(lines: Sequence[str], shape: Shape) -> Layout:
+def plan_table(lines: Sequence[str], shape: Shape) -> TablePlan:
     start = _table_start(lines, shape)
     data = (line for line in lines[start:] if holds_data(split(line, shape.delimiter), shape))
     body = list(islice(data, _ENOUGH_ROWS))
@@ -63,7 +65,7 @@ def find_layout(lines: Sequence[str], shape: Shape) -> Layout:
     characters = set("".join(body))
     could_be_pairs = shape.delimiter == "\t" and "," in characters and not characters & {"\t", '"'}
     if could_be_pairs and commas_separate([line.strip() for line in body], above):
-        return find_layout(lines, Shape(",", (0, 1), ()))
+        return plan_table(lines, Shape(",", (0, 1), ()))
     rows = [split(line, shape.delimiter) for line in body]
     _refuse_split_decimals(rows, split(above, shape.delimiter), shape)
     if _is_damaged_row(split(above, shape.delimiter), rows[0], shape):
@@ -75,7 +77,7 @@ def find_layout(lines: Sequence[str], shape: Shape) -> Layout:
     spread = [split(line, shape.delimiter) for line in lines[start :: 1 + (len(lines) - start) // 40]]
     heading = read_heading(lines[:start], shape, columns)
     clocks, axes = _find_axes(rows, spread, columns, heading)
-    return Layout(
+    return TablePlan(
         shape,
         list(lines[:start]),
         width,

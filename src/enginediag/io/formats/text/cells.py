@@ -49,7 +49,7 @@ class Shape:
         return min(self.numbers + self.stamps)
 
 
-@lru_cache(maxsize=1024)  # finding a layout asks about each cell several times
+@lru_cache(maxsize=1024)  # planning a table asks about each cell several times
 def kind(cell: str) -> str:
     match = _KINDS.fullmatch(cell)
     return str(match.lastgroup) if match else TEXT

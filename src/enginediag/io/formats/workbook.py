@@ -8,9 +8,9 @@ from typing import NoReturn
 from python_calamine import CalamineWorkbook, SheetTypeEnum
 
 from enginediag.errors import InputError
-from enginediag.io import text
-from enginediag.io.cells import NoTableError
 from enginediag.io.channel import Channel
+from enginediag.io.formats import text
+from enginediag.io.formats.text.cells import NoTableError
 
 
 def channels(path: Path, encoding: str | None) -> list[Channel]:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from enginediag.errors import InputError
-from enginediag.io.cells import NUMBER, STAMP, TIME_OF_DAY, holds_data, kind, split, to_float
 from enginediag.io.channel import check_length
-from enginediag.io.layout import Layout
+from enginediag.io.formats.text.cells import NUMBER, STAMP, TIME_OF_DAY, holds_data, kind, split, to_float
+from enginediag.io.formats.text.table import TablePlan
 
 LINE_END = re.compile(rb"\r\n?|\n")
 _BY_HAND_BYTES = 1 << 13
@@ -47,10 +47,10 @@ class _Column:
 class Rows:
     """Collects one channel and its time column from blocks of whole lines."""
 
-    def __init__(self, layout: Layout, column: int, encoding: str, expected_rows: int) -> None:
-        self.layout, self.column, self.encoding = layout, column, encoding
-        self.clock = layout.clock_of(column)
-        self.marks = dict(layout.marks)
+    def __init__(self, plan: TablePlan, column: int, encoding: str, expected_rows: int) -> None:
+        self.plan, self.column, self.encoding = plan, column, encoding
+        self.clock = plan.clock_of(column)
+        self.marks = dict(plan.marks)
         self.values = {i: _Column(expected_rows) for i in (column, self.clock) if i is not None}
         self.between: dict[str, None] = {}  # the distinct lines between segments
         self._aside: list[tuple[int, str]] = []  # lines that are a footer, unless more rows follow
@@ -81,7 +81,7 @@ class Rows:
             self._take_by_hand(offset, block)
 
     def _take_regular(self, block: bytes) -> bool:
-        shape = self.layout.shape
+        shape = self.plan.shape
         mark = self.marks[self.column] or ("," if "," in self.marks.values() else ".")
         if self._aside or self._blanks or self._gap or "?" in (self.marks.get(i) for i in self.values):
             return False
@@ -91,11 +91,11 @@ class Rows:
         try:
             table = csv.read_csv(
                 _arrow_copy(_single_spaced(block) if shape.delimiter == " " else block),
-                csv.ReadOptions(column_names=[str(i) for i in range(self.layout.width)], block_size=1 << 18),
+                csv.ReadOptions(column_names=[str(i) for i in range(self.plan.width)], block_size=1 << 18),
                 csv.ParseOptions(
                     delimiter=shape.delimiter,
-                    quote_char=self.layout.is_quoted and '"',
-                    ignore_empty_lines=not self.layout.has_lone_values,
+                    quote_char=self.plan.is_quoted and '"',
+                    ignore_empty_lines=not self.plan.has_lone_values,
                 ),
                 csv.ConvertOptions(
                     column_types=types,
@@ -105,7 +105,7 @@ class Rows:
                 ),
             )
             # An unpaired quote would swallow the lines after it.
-            if self.layout.is_quoted and table.num_rows != len(block.splitlines()):
+            if self.plan.is_quoted and table.num_rows != len(block.splitlines()):
                 return False
             parts = {i: _seconds(table[str(i)]) if i in shape.stamps else table[str(i)] for i in wanted}
         except pa.ArrowInvalid:
@@ -119,7 +119,7 @@ class Rows:
         return True
 
     def _take_by_hand(self, offset: int, block: bytes) -> None:
-        shape = self.layout.shape
+        shape = self.plan.shape
         found: dict[int, list[float]] = {i: [] for i in self.values}
         for raw in block.splitlines(keepends=True):
             line = raw.decode(self.encoding, "replace").rstrip("\r\n\x1a")
@@ -133,7 +133,7 @@ class Rows:
                     self._blanks.append(offset)
             elif any(cells):
                 self._aside.append((offset, line))
-            elif self.layout.has_lone_values:
+            elif self.plan.has_lone_values:
                 self._gap = self._gap or offset
             offset += len(raw)
         for i, values in found.items():
@@ -142,7 +142,7 @@ class Rows:
     def _check_row(self, offset: int, cells: Sequence[str]) -> None:
         if self._aside:
             lines = [line for _, line in self._aside]
-            if self.layout.heading.line not in lines and not all(line.startswith("#") for line in lines):
+            if self.plan.heading.line not in lines and not all(line.startswith("#") for line in lines):
                 raise LineError(
                     self._aside[0][0], f"'{lines[0][:60]}' interrupts the table. Keep one table a file."
                 )
@@ -153,11 +153,11 @@ class Rows:
                 self._gap,
                 "The line is empty, which in a lone column may be a missing value. Fill it or delete it.",
             )
-        needed = max(*self.layout.shape.numbers, *self.values) + 1
-        if len(cells) < needed or any(kind(cell) == NUMBER for cell in cells[self.layout.width :]):
+        needed = max(*self.plan.shape.numbers, *self.values) + 1
+        if len(cells) < needed or any(kind(cell) == NUMBER for cell in cells[self.plan.width :]):
             raise LineError(
                 offset,
-                f"The row has {len(cells)} cells where others have {self.layout.width}: "
+                f"The row has {len(cells)} cells where others have {self.plan.width}: "
                 "the file is truncated or damaged there. Repair the row, or export it again.",
             )
         if self._blanks and cells[self.column]:
@@ -166,10 +166,10 @@ class Rows:
             )
 
     def _value(self, offset: int, cell: str, column: int) -> float:
-        if column in self.layout.shape.stamps and kind(cell) == STAMP:
+        if column in self.plan.shape.stamps and kind(cell) == STAMP:
             hours, minutes, seconds = re.findall(TIME_OF_DAY, cell)[0]
             return 3600 * int(hours) + 60 * int(minutes) + to_float(seconds)
-        if kind(cell) != NUMBER or column in self.layout.shape.stamps:
+        if kind(cell) != NUMBER or column in self.plan.shape.stamps:
             if column == self.clock:
                 return np.nan  # matters only if the rate is to come from it
             raise LineError(
@@ -188,7 +188,7 @@ class Rows:
 
     def _append(self, column: int, values: NDArray[np.float64]) -> None:
         stored = self.values[column]
-        if column in self.layout.shape.stamps and len(values):
+        if column in self.plan.shape.stamps and len(values):
             # Clocks start again at midnight, and some at noon.
             previous = stored.array[stored.count - 1] if stored.count else values[0]
             values = np.unwrap(np.r_[previous, values], period=_HALF_DAY_S)[1:]
