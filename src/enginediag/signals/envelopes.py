@@ -1,0 +1,53 @@
+"""A signal's low frequencies and the power in its bands, at a rate far below its own."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from enginediag.arrays import Floats, Singles
+
+
+def slow_traces(x: Floats, sample_rate: float, edges_hz: Floats, to_rate: float) -> tuple[Singles, float]:
+    """The low-passed signal in row 0 and each band's power in the others, the same at any gain.
+
+    Their rate is returned too. It is `to_rate` or a little more.
+    """
+    # The transform joins the two ends, where an offset or a drift would click.
+    level = x - np.linspace(x[0], x[-1], len(x))
+    level /= max(level.max(), -level.min()) or 1.0
+    size = fft.next_fast_len(len(x), real=True)
+    spectrum = fft.rfft(level.astype(np.float32), size, norm="forward")
+    length = fft.next_fast_len(int(np.ceil(size * to_rate / sample_rate)), real=True)
+    traces = np.zeros((len(edges_hz), length), np.float32)
+    traces[0] = fft.irfft(spectrum[: length // 2 + 1], length, norm="forward")
+    # A band is taken in pieces so narrow that their power hardly aliases at the low rate.
+    widest = max(2 * length // 3, 1)
+    for trace, (low, high) in zip(traces[1:], pairwise(np.rint(edges_hz * size / sample_rate)), strict=True):
+        band = spectrum[int(low) : int(high)]
+        for piece in np.array_split(band, len(band) // widest + 1) if len(band) else ():
+            trace += np.abs(fft.ifft(piece, length, norm="forward")) ** 2
+    return traces[:, : int(np.ceil(length * len(x) / size))], length * sample_rate / size
+
+
+def means_between(values: Singles, edges: Floats) -> Singles:
+    """Means over the last axis between fractional positions, where sample i covers i - 0.5 to i + 0.5."""
+    sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    np.cumsum(values, axis=-1, dtype=float, out=sums[..., 1:])
+    places = np.clip(edges + 0.5, 0, values.shape[-1])
+    whole = np.minimum(places.astype(int), values.shape[-1] - 1)
+    reached = sums.take(whole, axis=-1) + (places - whole) * values.take(whole, axis=-1)
+    return (np.diff(reached) / np.maximum(np.diff(places), 1e-9)).astype(np.float32)
+
+
+def running_mean(values: NDArray[Any], reach: int) -> NDArray[Any]:
+    """Over the last axis, `reach` points to either side, or as many as there are."""
+    length = values.shape[-1]
+    sums = np.zeros((*values.shape[:-1], length + 2 * reach + 1), values.dtype)
+    np.cumsum(values, axis=-1, out=sums[..., reach + 1 : reach + 1 + length])
+    sums[..., reach + 1 + length :] = sums[..., reach + length, None]
+    places = np.arange(length, dtype=np.float32)
+    counts = np.minimum(places, reach) + np.minimum(places[::-1], reach) + 1
+    return (sums[..., 2 * reach + 1 :] - sums[..., :length]) / counts

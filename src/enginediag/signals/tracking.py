@@ -1,0 +1,198 @@
+"""A machine's speed from its sound or vibration alone."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from enginediag.arrays import Floats, Mask, Singles
+from enginediag.checks import as_count, as_number, as_signal
+from enginediag.errors import InputError
+from enginediag.signals.comb import Search, rough_rates
+from enginediag.signals.envelopes import means_between, running_mean, slow_traces
+from enginediag.signals.locking import Lock, certainty, evidence, whitened
+from enginediag.signals.speed import Speed, revolutions_per_cycle
+
+_STEP_S = 0.02
+_BLOCK_FRAMES = 20  # with a margin on either side, so that memory does not grow with the length
+_MARGIN_FRAMES = 1.5
+_BANDS = np.array([1 / 27, 1 / 9, 1 / 3, 1])  # edges, as shares of the highest frequency used
+_HIGHEST_HZ = 20_000
+_TRACE_RATE = 2048
+_SLOWEST_CYCLE_HZ = 2.8
+_FASTEST_RPM = {4: 7500, 2: 12_000, None: 12_000}
+_SHORTEST_S = 0.4  # in less, a slow engine's firings pass for a fast engine's cycles
+_FEWEST_CYCLES = 2.2
+_CERTAIN = 6.0  # deviations of noise
+_SILENT = 0.1  # in amplitude
+_SMOOTH = 0.3  # in log amplitude
+_MAINS_HZ = np.array([50, 60])
+_CHANGE_COST = 8.0  # in log odds, for a start or a stop
+
+
+def track_speed(
+    x: ArrayLike,
+    *,
+    sample_rate: float,
+    strokes: int | None = 4,
+    near_rpm: float | None = None,
+    cylinders: int | None = None,
+) -> Speed:
+    """The speed every 20 ms, which is NaN wherever the signal does not repeat from cycle to cycle.
+
+    `strokes=None` is a plain rotating machine. `near_rpm` is within 20% of the truth. `cylinders` helps
+    where they all sound so alike that one firing could pass for a cycle.
+
+    >>> from enginediag.simulate import simulate_take
+    >>> x = simulate_take("normal", 800, 1)["accelerometer"]
+    >>> round(float(np.median(track_speed(x, sample_rate=20000).rpm)), -1)
+    810.0
+    """
+    samples = x if isinstance(x, np.ndarray) and x.size else as_signal(x)
+    if samples.ndim != 1:
+        raise InputError(f"The signal has shape {samples.shape}. Pass one channel.")
+    sample_rate = as_number("sample_rate", sample_rate, 1)
+    if strokes not in (2, 4, None):
+        raise InputError(f"strokes must be 2, 4 or None, not {strokes!r}.")
+    if cylinders is not None:
+        cylinders = as_count("cylinders", cylinders, 1, 24)
+    rpm_per_hz = 60 * revolutions_per_cycle(strokes)
+    near_hz = None if near_rpm is None else as_number("near_rpm", near_rpm, 1) / rpm_per_hz
+
+    duration_s = len(samples) / sample_rate
+    search = _search(strokes, near_hz, duration_s)
+    time_s = np.linspace(0, duration_s, max(round(duration_s / _STEP_S), 1) + 1)
+    hz = np.full(len(time_s), np.nan)
+    blocks = int(np.ceil(duration_s / (_BLOCK_FRAMES * search.frame_s)))
+    margin = round(_MARGIN_FRAMES * search.frame_s / _STEP_S)
+    for start, stop in pairwise(np.linspace(0, len(time_s), blocks + 1).astype(int)):
+        first = max(start - margin, 0)
+        times = time_s[first : stop + margin]
+        block = as_signal(samples[round(times[0] * sample_rate) : round(times[-1] * sample_rate)])
+        found = _cycle_rates(block, sample_rate, times - times[0], search, strokes is not None, cylinders)
+        hz[start:stop] = found[start - first : stop - first]
+    return Speed(time_s, hz * rpm_per_hz, sample_rate)
+
+
+def _search(strokes: int | None, near_hz: float | None, duration_s: float) -> Search:
+    harmonic_weights, trace_weights = 1 / np.sqrt(np.arange(1, 25)), np.ones(len(_BANDS))
+    if near_hz is None:
+        lowest, highest = _SLOWEST_CYCLE_HZ, _FASTEST_RPM[strokes] / (60 * revolutions_per_cycle(strokes))
+        frame_s = 1.0
+    else:
+        lowest, highest, frame_s = near_hz / 1.5, near_hz * 1.5, max(1.0, 4 / near_hz)
+    if near_hz and strokes is None:
+        # A shaft shows in its first few harmonics. Higher up, a bearing's lines crowd them out.
+        harmonic_weights, trace_weights[0] = 1 / np.arange(1, 9), len(_BANDS) - 1
+        frame_s = max(1.0, 16 / near_hz)
+    lowest = max(lowest, _FEWEST_CYCLES / duration_s)
+    return Search(lowest, highest, near_hz, frame_s, harmonic_weights, trace_weights)
+
+
+def _cycle_rates(
+    x: Floats, sample_rate: float, time_s: Floats, search: Search, is_engine: bool, cylinders: int | None
+) -> Floats:
+    hz = np.full(len(time_s), np.nan)
+    search = replace(search, highest_hz=min(search.highest_hz, sample_rate / 4))
+    if search.lowest_hz >= search.highest_hz or (search.near_hz is None and time_s[-1] < _SHORTEST_S):
+        return hz
+    to_rate = 80 * search.near_hz if search.near_hz else _TRACE_RATE
+    edges_hz = _BANDS * min(0.45 * sample_rate, _HIGHEST_HZ)
+    traces, rate = slow_traces(x, sample_rate, edges_hz, min(to_rate, sample_rate))
+    traces[1:] = np.sqrt(traces[1:])
+    stretches = rough_rates(traces, rate, search)
+    flat = whitened(traces, rate) if stretches else traces
+    for times, rates in stretches:
+        # A frame speaks for more than the hop at its centre.
+        near = np.flatnonzero(np.abs(time_s - np.clip(time_s, times[0], times[-1])) <= 0.6 * search.frame_s)
+        rough = np.exp(_extended(time_s[near], times, np.log(rates)))
+        lock = _locked(Lock(flat, rate, time_s[near], rough, len(search.harmonic_weights)), search.frame_s)
+        if lock.cycles < 2:
+            continue
+        running = _running(lock, traces, is_engine, (near[0] > 0, near[-1] < len(time_s) - 1))
+        if running.any() and search.near_hz is None:
+            lock = _whole_cycle(lock, traces, search.frame_s, cylinders)
+        hz[near[running]] = lock.hz[running]
+    return hz
+
+
+def _extended(time_s: Floats, times: Floats, values: Floats) -> Floats:
+    """Linear interpolation that carries on at the slope of the last two steps at either end."""
+    last = min(2, len(times) - 1)
+    slopes = [(values[b] - values[a]) / (times[b] - times[a]) for a, b in ((0, last), (-1 - last, -1))]
+    beyond = time_s - np.clip(time_s, times[0], times[-1])
+    return np.interp(time_s, times, values) + beyond * np.where(beyond < 0, *slopes)
+
+
+def _locked(lock: Lock, frame_s: float) -> Lock:
+    """High harmonics are the most exact, but slip a whole turn unless the low ones have gone first."""
+    for harmonics in (lock.harmonics // 3, lock.harmonics, lock.harmonics):
+        lock = lock.refined(harmonics, frame_s / 4)
+    return replace(lock, hz=_smoothed(lock.hz, round(frame_s / 5 / _STEP_S)))
+
+
+def _smoothed(values: Floats, reach: int) -> Floats:
+    """A running mean that keeps the slope at either end."""
+    return running_mean(np.pad(values, reach, "reflect", reflect_type="odd"), reach)[reach:-reach]
+
+
+def _whole_cycle(lock: Lock, traces: Singles, frame_s: float, cylinders: int | None) -> Lock:
+    """The lock on the longest period that repeats, where the one given holds only part of a cycle."""
+    for parts in (8, 6, 5, 4, 3, 2):
+        if lock.cycles < 2 * parts or lock.hz.mean() / parts < _SLOWEST_CYCLE_HZ / 2:
+            continue
+        slower = replace(lock, hz=lock.hz / parts)
+        shared = np.gcd(np.arange(1, lock.harmonics + 1), parts)
+        new, known = slower.agreement[:, shared == 1], slower.agreement[:, shared == parts].real.mean()
+        # A clear signal also shows faint lines of other shafts, and a few cycles agree by leakage alone.
+        least_share = 0.15 + 0.25 * known + 0.6 / slower.cycles
+        if new.real.mean() > least_share * known and certainty(evidence(new)) > _CERTAIN / 2:
+            return _whole_cycle(_locked(slower, frame_s), traces, frame_s, cylinders)
+    if cylinders and lock.hz.mean() / cylinders > _SLOWEST_CYCLE_HZ / 2:
+        # One blow a period gives harmonics that vary smoothly, as the several firings of a cycle never do.
+        envelopes = replace(lock, traces=traces[1:]).lines[:, : max(cylinders + 1, 7)]
+        levels = np.log(np.abs(envelopes.mean(axis=2)).sum(axis=0) + 1e-30)
+        if np.abs(np.diff(levels, 2)).max() < _SMOOTH:
+            return replace(lock, hz=lock.hz / cylinders)
+    return lock
+
+
+def _running(lock: Lock, traces: Singles, is_engine: bool, stopped_ends: tuple[bool, bool]) -> Mask:
+    """Which of the lock's times lie in cycles that repeat beyond doubt."""
+    repeats = np.zeros(lock.cycles, bool)
+    scores = evidence(lock.agreement)
+    beyond_hum = evidence(lock.agreement * ~_hum(lock)) if is_engine else scores
+    # The steadiest lines place a stop best. They are no proof of a machine, since noise has its steadiest too.
+    steadiness = lock.agreement.real.mean(axis=2, keepdims=True).clip(0)
+    levels = means_between(traces[1:], lock.edges_s * lock.rate).sum(axis=0)
+    sounding = levels > _SILENT * np.quantile(levels, 0.75)  # in silence, even the filters' ringing repeats
+    for start, stop in _runs(
+        np.where(sounding, evidence(lock.agreement * steadiness), -_CERTAIN), stopped_ends
+    ):
+        if certainty(scores[start:stop]) > _CERTAIN and certainty(beyond_hum[start:stop]) > _CERTAIN / 2:
+            # The machine may have run for only part of the cycle next to a stop.
+            repeats[start + (start > 0) : stop - (stop < lock.cycles)] = True
+    return repeats[np.searchsorted(lock.edges_s[1:-1], lock.time_s)]
+
+
+def _hum(lock: Lock) -> Mask:
+    """The lines that could be mains hum, which goes on when an engine stops. The top band has none."""
+    multiples = np.arange(1, lock.harmonics + 1) * np.median(lock.hz) / _MAINS_HZ[:, None]
+    is_hum = (np.abs(multiples - np.rint(multiples)) < 0.004 * multiples).any(axis=0)
+    return np.outer(np.arange(len(lock.traces)) < len(lock.traces) - 1, is_hum)[..., None]
+
+
+def _runs(scores: Floats, stopped_ends: tuple[bool, bool]) -> list[tuple[int, int]]:
+    """The likeliest runs of cycles that score as a running machine's do, among cycles of noise."""
+    typical = float(np.clip(np.quantile(scores, 0.6) * 0.8, 0.5, 3))
+    # How far the best sequence that ends running leads the best that ends stopped.
+    leads, lead = [], -_CHANGE_COST * stopped_ends[0]
+    for gain in (typical * (scores - typical / 2)).tolist():
+        lead = min(max(lead, -_CHANGE_COST), _CHANGE_COST) + gain
+        leads.append(lead)
+    states = [leads.pop() > _CHANGE_COST * stopped_ends[1]]
+    for lead in reversed(leads):
+        states.append(lead > (-_CHANGE_COST if states[-1] else _CHANGE_COST))
+    changes = np.flatnonzero(np.diff(states[::-1], prepend=False, append=False)).tolist()
+    return list(zip(changes[::2], changes[1::2], strict=True))
