@@ -13,6 +13,8 @@ Channel = Literal["microphone", "accelerometer"]
 SPEED_RPM = (200, 4000)
 DURATION_S = (0.1, 600)
 SAMPLE_RATE = (4000, 102_400)
+RAMP = (-0.5, 1)
+PULSES_PER_REV = (0, 3600)
 
 
 @dataclass(frozen=True)
@@ -23,3 +25,7 @@ class SimulationSettings:
     duration_s: Annotated[float, Ge(DURATION_S[0]), Le(DURATION_S[1])] = 4.0
     sample_rate: Annotated[int, Ge(SAMPLE_RATE[0]), Le(SAMPLE_RATE[1])] = 20000
     channel: Channel = "accelerometer"
+    engines: Annotated[int, Ge(1), Le(100)] = 1
+    ramp: Annotated[float, Ge(RAMP[0]), Le(RAMP[1])] = 0.0
+    pulses_per_rev: Annotated[int, Ge(PULSES_PER_REV[0]), Le(PULSES_PER_REV[1])] = 0
+    missing_teeth: Annotated[int, Ge(0), Le(4)] = 0
