@@ -35,6 +35,7 @@ LEVELS = slice(0, len(_LEVEL_EDGES) - 1)
 FLOOR = slice(LEVELS.stop, LEVELS.stop + len(_FLOOR_EDGES) - 1)
 COUPLING = slice(FLOOR.stop, -1)
 TONALITY = -1
+WIDTH = FLOOR.stop + (len(_ENVELOPE_BINS) - 1) * len(_ENVELOPE_BINS) // 2 + 1
 
 
 def band_edges(sample_rate: float) -> NDArray[np.float64]:

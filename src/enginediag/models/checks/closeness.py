@@ -1,0 +1,189 @@
+"""How close recordings lie to the training takes of one state, by every check."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from enginediag.arrays import Floats, Indices, Singles
+from enginediag.features.vitals import LEVEL, RPM
+from enginediag.models.checks.catalog import CHECKS, Check
+from enginediag.models.checks.expectation import Expectation, Expected
+from enginediag.models.checks.limits import Limit, Variation, highest
+from enginediag.models.checks.patterns import mean_row, turned, turned_alike
+
+_FOLDS = 10
+_MOST_WINDOWS = 256
+_MOST_COPIED_TAKES = 16
+_FEW_TAKES = 0.5  # over their count, as a share of a limit: the worst of a few takes is soon exceeded
+_OVERALL_LIMIT = 1.15
+_OVERALL_MARGIN = 1.1
+_LOOSE = 1.5
+_LOUDER_DB = 3.5  # half as much again in RMS
+_FASTER = 1.03
+_NEAREST_GAIN = 0.1  # in log squared error, which the nearest take must gain on interpolation to be used
+
+
+@dataclass(frozen=True)
+class Example:
+    """One training take. `copies` is (disturbances, windows, values), of the windows in `originals`."""
+
+    rows: Singles
+    group: int  # takes that show nothing about each other when held out
+    run: int
+    condition: int
+    originals: Singles | None = None
+    copies: Singles | None = None
+
+
+class Distances(NamedTuple):
+    """As multiples of their limits, one row a recording."""
+
+    strict: Floats  # a column for each check, then for all of them together, then for the level
+    loose: Floats  # the worst check, allowing for disturbances and for a worse case of the same fault
+    expected: Floats
+
+
+@dataclass(frozen=True)
+class Closeness:
+    examples: Singles
+    by_speed: bool
+    limits: dict[str, Limit]
+    overall_limit: float
+    louder_db: float  # than expected
+    loudest_db: float  # at any trained speed
+
+    @classmethod
+    def fit(cls, takes: Sequence[Example], has_speed: bool) -> Self:
+        means = turned_alike(np.array([mean_row(take.rows) for take in takes]))
+        partitions = _partitions(takes, has_speed)
+        by_speed, (held_out, expected) = _better_expectation(means, partitions, has_speed)
+        windows, copies = _window_pairs(takes, means), _copy_pairs(takes, means)
+        take_windows = float(np.median([len(take.rows) for take in takes]))
+        variation = Variation(held_out, expected, windows, copies, len(takes), take_windows)
+
+        # Without a speed nothing tells a recording at a trained speed from one beyond them.
+        caution = 1 + _FEW_TAKES * (1 if by_speed and has_speed else 2) / len(np.unique(partitions[0]))
+        checks = [check for check in CHECKS if has_speed or not check.needs_cycles]
+        fitted = [Limit.fit(check, variation, caution) for check in checks]
+        overall = _overall(checks, [distances for _, distances in fitted])
+
+        missed_db = np.abs(held_out[:, LEVEL] - expected.rows[:, LEVEL])
+        return cls(
+            examples=means.astype(np.float32),
+            by_speed=by_speed,
+            limits={check.name: limit for check, (limit, _) in zip(checks, fitted, strict=True)},
+            overall_limit=max(_OVERALL_LIMIT * caution, _OVERALL_MARGIN * highest(overall)),
+            louder_db=_LOUDER_DB + (float(np.quantile(missed_db, 0.9)) if len(missed_db) else 0.0),
+            loudest_db=_loudest_db(means[:, LEVEL], np.array([take.condition for take in takes])),
+        )
+
+    @property
+    def checks(self) -> list[Check]:
+        return [check for check in CHECKS if check.name in self.limits]
+
+    @cached_property
+    def _expectation(self) -> Expectation:
+        return Expectation(self.examples.astype(np.float64), self.by_speed)
+
+    def distances(self, rows: Floats, windows: Floats) -> Distances:
+        """Each row is the mean of so many `windows`."""
+        expected = self._expectation(rows)
+        aligned = turned(rows, expected.rows)
+        typical, strict, loose = [], [], []
+        for check in self.checks:
+            own = self.limits[check.name]
+            distance = check.distance(own.metric(check.values(aligned) - check.values(expected.rows)))
+            scatter = own.scatter(expected, windows)
+            typical.append(distance / scatter)
+            strict.append(typical[-1] / own.limit)
+            loose.append(distance / (_LOOSE * np.hypot(own.limit * scatter, own.disturbed)))
+        strict.append(_overall(self.checks, typical) / self.overall_limit)
+
+        allowed_db = expected.rows[:, LEVEL] + self.louder_db
+        is_faster = rows[:, RPM] > _FASTER * np.fmax.reduce(self.examples[:, RPM])
+        allowed_db = np.where(is_faster, allowed_db, np.minimum(allowed_db, self.loudest_db))
+        strict.append(10 ** ((rows[:, LEVEL] - allowed_db) / 20))
+        return Distances(np.column_stack(strict), np.max(loose, axis=0), expected.rows)
+
+
+def _overall(checks: Sequence[Check], distances: Sequence[Floats]) -> Floats:
+    """A fault may show a little in every check and beyond the limit in none."""
+    broad = [own for check, own in zip(checks, distances, strict=True) if check.is_broad]
+    return np.prod(broad, axis=0) ** (1 / len(broad))
+
+
+def _loudest_db(levels: Floats, conditions: Indices) -> float:
+    low, high, top = np.quantile(levels, [0.25, 0.75, 0.9])
+    # A condition with few of the takes may be louder than nearly all the rest.
+    loudest = max(np.median(levels[conditions == condition]) for condition in np.unique(conditions))
+    return float(max(top, loudest) + max(_LOUDER_DB, high - low))
+
+
+def _partitions(takes: Sequence[Example], has_speed: bool) -> list[Indices]:
+    """Ways of holding takes out. With a speed, some must show a gap in it and some a repeat."""
+    groups, conditions, runs = (
+        np.unique(labels, return_inverse=True)[1]
+        for labels in zip(*((take.group, take.condition, take.run) for take in takes), strict=True)
+    )
+
+    def same(a: Indices, b: Indices) -> bool:
+        return len(set(zip(a, b, strict=True))) == a.max() + 1 == b.max() + 1
+
+    other = runs if same(groups, conditions) else conditions
+    if not groups.any():
+        return [runs]
+    return [groups, other] if has_speed and not same(groups, other) else [groups]
+
+
+def _held_out(means: Floats, partitions: list[Indices], by_speed: bool) -> tuple[Floats, Expected]:
+    parts = [(means[:0], means[:0], np.zeros(0), np.zeros(0))]
+    for folds in (labels % _FOLDS for labels in partitions if labels.any()):
+        for held in (folds == fold for fold in np.unique(folds)):
+            expected = Expectation(means[~held], by_speed)(means[held])
+            parts.append((turned(means[held], expected.rows), *expected))
+    rows, *columns = map(np.concatenate, zip(*parts, strict=True))
+    return rows, Expected(*columns)
+
+
+def _better_expectation(
+    means: Floats, partitions: list[Indices], has_speed: bool
+) -> tuple[bool, tuple[Floats, Expected]]:
+    """The nearest take does better where the takes are of several machines or loads."""
+    if len(means) < 4 or not partitions[0].any():
+        return has_speed, _held_out(means, partitions, has_speed)
+    options = {by_speed: _held_out(means, partitions, by_speed) for by_speed in (True, False)}
+    spectral = [check.values for check in CHECKS if not check.needs_cycles]
+    errors = {
+        by_speed: np.mean([np.log(np.mean((values(rows) - values(own.rows)) ** 2) + 1e-12) for values in spectral])
+        for by_speed, (rows, own) in options.items()
+    }
+    by_speed = bool(errors[True] <= errors[False] + _NEAREST_GAIN * has_speed)
+    return by_speed, options[by_speed]
+
+
+def thinned(count: int, most: int) -> Indices:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
+
+
+def _window_pairs(takes: Sequence[Example], means: Floats) -> tuple[Floats, Floats]:
+    windows, centres = [means[:0]], [means[:0]]
+    for take, mean in zip(takes, means, strict=True):
+        if len(take.rows) > 1:
+            own = take.rows[thinned(len(take.rows), max(_MOST_WINDOWS // len(takes), 2))]
+            windows.append(turned(own, mean))
+            centres.append(np.broadcast_to(mean, own.shape))
+    return np.vstack(windows), np.vstack(centres)
+
+
+def _copy_pairs(takes: Sequence[Example], means: Floats) -> tuple[Floats, Floats]:
+    copied = [(take, mean) for take, mean in zip(takes, means, strict=True) if take.copies is not None]
+    copies, originals = [means[[0, 0]]] * (not copied), [means[[0, 0]]] * (not copied)
+    for take, mean in (copied[place] for place in thinned(len(copied), _MOST_COPIED_TAKES)):
+        assert take.originals is not None and take.copies is not None
+        original, *own = turned(np.array([mean_row(rows) for rows in (take.originals, *take.copies)]), mean)
+        copies.append(np.array(own))
+        originals.append(np.array([original] * len(own)))
+    return np.vstack(copies), np.vstack(originals)

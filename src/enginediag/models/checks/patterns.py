@@ -1,0 +1,52 @@
+"""Cycle patterns that start at any crank angle, turned to match each other and averaged."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from enginediag.arrays import Floats
+from enginediag.features.vitals import CYCLE_BANDS, HARMONICS, PATTERN, RPM, UNEVENNESS
+
+_STEPS = 720
+_TURNS = np.exp(2j * np.pi * np.outer(np.arange(1, HARMONICS + 1), np.arange(_STEPS)) / _STEPS)
+
+
+def lines(patterns: NDArray[Any]) -> NDArray[np.complex128]:
+    """(..., bands, harmonics) from the `PATTERN` columns."""
+    values = np.ascontiguousarray(patterns, np.float64).view(np.complex128)
+    return values.reshape(*patterns.shape[:-1], CYCLE_BANDS, HARMONICS)
+
+
+def profile(harmonics: NDArray[np.complex128], angles: int) -> Floats:
+    """The curve over one cycle that has these first harmonics."""
+    return 2 * (harmonics @ _TURNS[: harmonics.shape[-1], :: _STEPS // angles]).real
+
+
+def turned(rows: NDArray[Any], like: Floats) -> Floats:
+    """The rows, each with its pattern at the angle where it best matches that of `like`."""
+    result = np.array(rows, np.float64)
+    if like[..., PATTERN].any():
+        own = lines(result[:, PATTERN])
+        steps = profile((own * lines(like[..., PATTERN]).conj()).sum(axis=1), _STEPS).argmax(axis=1)
+        result[:, PATTERN] = (own * _TURNS.T[steps, None]).reshape(len(own), -1).view(np.float64)
+    return result
+
+
+def turned_alike(rows: NDArray[Any]) -> Floats:
+    strongest = rows[np.square(rows[:, PATTERN]).sum(axis=1).argmax()]
+    return turned(rows, turned(rows, strongest).mean(axis=0))
+
+
+def mean_row(rows: NDArray[Any]) -> Floats:
+    """Windows without a speed say nothing of the cycle, and are left out of its columns."""
+    if len(rows) == 1:
+        return rows[0].astype(np.float64)
+    mean = rows.mean(axis=0, dtype=np.float64)
+    cycling = rows[rows[:, UNEVENNESS].any(axis=1)]
+    if len(cycling):
+        mean[PATTERN.start :] = turned_alike(cycling)[:, PATTERN.start :].mean(axis=0)
+    speeds = rows[np.isfinite(rows[:, RPM]), RPM]
+    if len(speeds):
+        mean[RPM] = np.median(speeds)
+    return mean
