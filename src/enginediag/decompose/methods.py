@@ -1,46 +1,54 @@
-"""The decompositions by name. A new one is a new file and a line here."""
+"""The decompositions by name. Each imports its kernels when it first runs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from enginediag.lookup import load
+from enginediag.arrays import Floats
+from enginediag.settings.project import Config
+from enginediag.signals.windows import Batch
 
 
 @dataclass(frozen=True)
 class Method:
-    function: str
-    section: str
-    options: tuple[str, ...]
-    seeded: bool = False
-    low_first: bool = False
-
-    @property
-    def needs(self) -> tuple[str, ...]:
-        return (*(f"{self.section}.{option}" for option in self.options), *(("seed",) * self.seeded))
-
-    def keywords(self, settings: Any) -> dict[str, Any]:
-        return {option: getattr(getattr(settings, self.section), option) for option in self.options}
+    name: str
+    modes: Callable[[Batch, int, Config], Floats]  # (windows, k, samples), from low frequency to high
+    needs: tuple[str, ...]  # the settings that it reads
+    has_k: bool = False  # K is chosen from the data; otherwise it is `sifting.modes`
 
 
-METHODS = {
-    "vmd": Method("decompose.vmd:vmd", "vmd", ("alpha", "tau", "tol", "max_iter"), low_first=True),
-    "emd": Method("decompose.emd:emd", "sifting", ("sifts",)),
-    "eemd": Method("decompose.emd:eemd", "sifting", ("sifts", "trials", "noise"), seeded=True),
-    "ceemd": Method("decompose.emd:ceemd", "sifting", ("sifts", "trials", "noise"), seeded=True),
-    "lmd": Method("decompose.lmd:lmd", "sifting", ("sifts",)),
-}
+def _vmd(batch: Batch, k: int, config: Config) -> Floats:
+    from enginediag.decompose.vmd import vmd
+
+    return vmd(batch.windows, k, **vars(config.vmd)).modes
 
 
-def modes_low_to_high(
-    name: str, windows: NDArray[np.float64], k: int, settings: Any, window_ids: NDArray[np.int64]
-) -> NDArray[np.float64]:
-    """(windows, k, samples). Ensembles draw each window's noise from its id and the project's seed."""
-    method = METHODS[name]
-    keywords = method.keywords(settings)
-    if method.seeded:
-        keywords["seed"] = window_ids ^ (settings.seed << 31)
-    modes = load(method.function)(windows, k, **keywords).modes
-    return modes if method.low_first else modes[:, ::-1]
+def _emd(batch: Batch, k: int, config: Config) -> Floats:
+    from enginediag.decompose.emd import emd
+
+    return emd(batch.windows, k, sifts=config.sifting.sifts).modes[:, ::-1]
+
+
+def _lmd(batch: Batch, k: int, config: Config) -> Floats:
+    from enginediag.decompose.lmd import lmd
+
+    return lmd(batch.windows, k, sifts=config.sifting.sifts).modes[:, ::-1]
+
+
+def _ensemble(name: str) -> Method:
+    def modes(batch: Batch, k: int, config: Config) -> Floats:
+        from enginediag.decompose.emd import ceemd, eemd
+
+        sifting, seeds = config.sifting, batch.ids ^ (config.seed << 31)
+        decompose = ceemd if name == "ceemd" else eemd
+        found = decompose(
+            batch.windows, k, sifts=sifting.sifts, trials=sifting.trials, noise=sifting.noise, seed=seeds
+        )
+        return found.modes[:, ::-1]
+
+    return Method(name, modes, ("sifting", "seed"))
+
+
+VMD = Method("vmd", _vmd, ("vmd",), has_k=True)
+EMD = Method("emd", _emd, ("sifting.sifts", "sifting.modes"))
+LMD = Method("lmd", _lmd, ("sifting.sifts", "sifting.modes"))
+EEMD, CEEMD = _ensemble("eemd"), _ensemble("ceemd")

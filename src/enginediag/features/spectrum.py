@@ -6,11 +6,16 @@ Frequencies are in cycles per sample throughout, so a row's length depends on ne
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
-from scipy import fft
+import scipy  # its subpackages load on first use
 
 from enginediag.arrays import Singles
 from enginediag.checks import as_signal
 from enginediag.errors import InputError
+from enginediag.arrays import Columns
+from enginediag.features.base import Feature, Learned
+from enginediag.settings.project import Config
+from enginediag.signals.windows import Batch
+from itertools import pairwise
 
 FRAME = 256  # short enough to follow single impacts and to blur harmonics together
 _TOP = 0.44  # resamplers alter what lies above 0.45
@@ -37,6 +42,37 @@ COUPLING = slice(FLOOR.stop, -1)
 TONALITY = -1
 
 
+class Spectrum(Feature):
+    shape, section = "flat", "spectrum"
+
+    def check(self, config: Config, sample_rate: float) -> None:
+        _require_frame(round(config.spectrum.window_s * sample_rate), sample_rate)
+
+    def extract(self, batch: Batch, config: Config, choice: Learned | None) -> Columns:
+        return {"features": spectrum_features(batch.windows, batch.sample_rate)}
+
+    def names(self, config: Config, selection: Learned | None, sample_rate: float) -> list[str]:
+        def bands(edges: NDArray[np.float64]) -> list[str]:
+            return [f"{low:g}-{high:g}Hz" for low, high in pairwise((edges * sample_rate).round(1))]
+
+        envelopes = bands(_ENVELOPE_BINS / FRAME)
+        pairs = zip(*np.triu_indices(len(envelopes)), strict=True)
+        return [
+            *(f"level_{band}" for band in bands(_LEVEL_EDGES)),
+            *(f"floor_{band}" for band in bands(_FLOOR_EDGES)),
+            *(f"coupling_{envelopes[first]}_{envelopes[second]}" for first, second in pairs),
+            "tonality",
+        ]
+
+
+def _require_frame(length: int, sample_rate: float) -> None:
+    if length < FRAME:
+        raise InputError(
+            f"A window of {length} samples is too short for a spectrum, which needs {FRAME}. At {sample_rate:g} Hz, "
+            f"set spectrum.window_s to {np.ceil(1000 * FRAME / sample_rate) / 1000:g} or more."
+        )
+
+
 def band_edges(sample_rate: float) -> NDArray[np.float64]:
     """Edges in Hz of the bands in the `LEVELS` columns.
 
@@ -59,11 +95,7 @@ def spectrum_features(windows: ArrayLike, sample_rate: float) -> Singles:
     x = as_signal(windows)
     if x.ndim != 2:
         raise InputError(f"The windows have shape {x.shape}. Pass one window a row.")
-    if x.shape[1] < FRAME:
-        raise InputError(
-            f"A window of {x.shape[1]} samples is too short for a spectrum, which needs {FRAME}. "
-            f"At {sample_rate:g} Hz, set window_s to {np.ceil(1000 * FRAME / sample_rate) / 1000:g} or more."
-        )
+    _require_frame(x.shape[1], sample_rate)
     step = max(_CHUNK_SAMPLES // x.shape[1], 1)
     return np.vstack([_rows(x[start : start + step]) for start in range(0, max(len(x), 1), step)])
 
@@ -75,9 +107,9 @@ def without_tilt(features: Singles) -> Singles:
     True
     """
     rows = features.copy()
-    cepstra = fft.dct(rows[:, FLOOR])
+    cepstra = scipy.fft.dct(rows[:, FLOOR])
     cepstra[:, :_TREND_ORDERS] = 0
-    rows[:, FLOOR] = fft.idct(cepstra)
+    rows[:, FLOOR] = scipy.fft.idct(cepstra)
     return rows
 
 
@@ -107,7 +139,7 @@ def _power(x: Singles, tapered_share: float) -> Singles:
     length = x.shape[-1]
     from_end = 1 - np.abs(np.linspace(-1, 1, length))
     taper = np.sin(np.pi / 2 * np.minimum(from_end / tapered_share, 1)) ** 2 / np.sqrt(length)
-    return np.abs(fft.rfft(x * taper.astype(np.float32))) ** 2
+    return np.abs(scipy.fft.rfft(x * taper.astype(np.float32))) ** 2
 
 
 def _band_means(values: Singles, edges: NDArray[np.float64], length: int) -> Singles:

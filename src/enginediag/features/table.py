@@ -1,10 +1,10 @@
-"""Per-window arrays in Parquet, written and read a batch at a time.
+"""The Parquet tables of windows that users get, written and read a batch at a time.
 
 Arrays go through Arrow's buffers, because its converters import pandas and that doubles a job's start-up.
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,9 @@ METADATA_KEY = "enginediag"
 
 def _to_arrow(values: NDArray[Any]) -> pa.Array:
     if values.dtype.kind == "U":
-        return pa.array(values.tolist(), pa.string())
+        texts = [text.encode(errors="backslashreplace") for text in values.tolist()]
+        ends = np.cumsum([0, *map(len, texts)], dtype=np.int32)
+        return pa.Array.from_buffers(pa.string(), len(texts), [None, pa.py_buffer(ends), pa.py_buffer(b"".join(texts))])
     buffers, width = [None, pa.py_buffer(np.ascontiguousarray(values).ravel())], values[0].size
     if values.dtype == np.uint8:
         return pa.Array.from_buffers(pa.binary(width), len(values), buffers)
@@ -37,8 +39,8 @@ def _to_numpy(array: pa.Array, layout: dict[str, Any]) -> NDArray[Any]:
     return np.frombuffer(flat.buffers()[1], layout["dtype"], count=int(np.prod(shape))).reshape(shape)
 
 
-def write_table(path: Path, batches: Iterable[Columns], notes: Callable[[], dict[str, Any]] = dict) -> None:
-    """A row group a batch. `notes` is called after the last one, and goes into the file's metadata."""
+def write_table(path: Path, batches: Iterable[Columns], notes: dict[str, Any]) -> None:
+    """A row group a batch. `notes` go into the file's metadata."""
     writer = None
     for columns in batches:
         batch = pa.RecordBatch.from_arrays([_to_arrow(values) for values in columns.values()], list(columns))
@@ -52,7 +54,7 @@ def write_table(path: Path, batches: Iterable[Columns], notes: Callable[[], dict
             writer = pq.ParquetWriter(path, batch.schema, store_schema=False, **options)
         writer.write_batch(batch)
     assert writer is not None
-    metadata = {"format_version": FORMAT_VERSION, "columns": layouts, **notes()}
+    metadata = {"format_version": FORMAT_VERSION, "columns": layouts, **notes}
     writer.add_key_value_metadata({METADATA_KEY: json.dumps(metadata)})
     writer.close()
 
@@ -66,26 +68,10 @@ def table_notes(path: str | Path) -> dict[str, Any]:
         return _notes(file)
 
 
-def read_batches(path: str | Path, skip: tuple[str, ...] = ()) -> Iterator[Columns]:
+def read_batches(path: str | Path) -> Iterator[Columns]:
     """The batches as they were written."""
     with pq.ParquetFile(path) as file:
-        layouts = {name: layout for name, layout in _notes(file)["columns"].items() if name not in skip}
+        layouts = _notes(file)["columns"]
         for group in range(file.num_row_groups):
             table = file.read_row_group(group, list(layouts), use_threads=False)
             yield {name: _to_numpy(table[name].combine_chunks(), layouts[name]) for name in layouts}
-
-
-def read_rows(paths: Iterable[str], rows: NDArray[np.int64], skip: tuple[str, ...] = ()) -> Columns:
-    """The given rows, in rising order, of the files laid end to end. Only those rows are held in memory."""
-    gathered: Columns = {}
-    offset = 0
-    for path in paths:
-        for columns in read_batches(path, skip):
-            count = len(columns["start_s"])
-            first, last = np.searchsorted(rows, [offset, offset + count])
-            for name, values in columns.items():
-                if name not in gathered:
-                    gathered[name] = np.empty((len(rows), *values.shape[1:]), values.dtype)
-                gathered[name][first:last] = values[rows[first:last] - offset]
-            offset += count
-    return gathered

@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 from enginediag.errors import InputError
 from enginediag.io.decoding import detect_encoding
@@ -27,6 +28,7 @@ KNOWN = (
     "start_s",
     "end_s",
 )
+_FOR_A_SENSOR = re.compile(r"(path|channel|scale|sample_rate)\s*\[\s*(.+?)\s*\]")
 MAX_BYTES = 100_000_000
 _TITLE_ROWS = 50
 _OTHER_NAMES = {
@@ -54,27 +56,40 @@ class Entry:
     start_s: float | None = None
     end_s: float | None = None
     columns: dict[str, str] = field(default_factory=dict, hash=False)
+    rpm: float | None = None  # nominal
+    # By a sensor's name in lower case: the fields above that differ for it.
+    overrides: dict[str, dict[str, Any]] = field(default_factory=dict, hash=False)
 
 
-def read_manifest(path: Path) -> list[Entry]:
-    """The rows of a manifest, sorted by name. Whether their files exist is not checked."""
-    path = Path(path)
+def read_manifest(manifest: Any) -> list[Entry]:
+    """The rows of a manifest, sorted by name. Whether their files exist is not checked.
+
+    `manifest` is a path, or a DataFrame whose paths start from the working directory.
+    """
+    is_file = isinstance(manifest, str | os.PathLike)
+    if not is_file and not hasattr(manifest, "to_csv"):
+        raise InputError("Pass the manifest as a path, or as a DataFrame with the columns path and label.")
+    name = manifest if is_file else "The manifest"
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"It is over {MAX_BYTES // 10**6} MB. Is it a recording, not a list of them?")
-        entries = _entries(path.read_bytes(), path.absolute().parent)
+        if is_file:
+            path = Path(manifest).expanduser().absolute()
+            if path.stat().st_size > MAX_BYTES:
+                raise InputError(f"It is over {MAX_BYTES // 10**6} MB. Is it a recording, not a list of them?")
+            entries = _entries(path.read_bytes(), path.parent)
+        else:
+            entries = _entries(manifest.to_csv(index=False).encode("utf-8-sig"), Path.cwd())
         for column in ("label", "group", "condition"):
             _refuse_near_twins(entries, column)
         _refuse_overlaps(entries)
     except OSError as error:
         raise InputError(
-            f"{path}: The manifest cannot be opened ({error.strerror}). Correct `recordings` in config.yaml, "
+            f"{name}: The manifest cannot be opened ({error.strerror}). Correct its path, "
             "or write one with `enginediag init PROJECT --from FOLDER`."
         ) from error
     except csv.Error as error:
-        raise InputError(f"{path}: It is not valid CSV ({error}). Look for an unpaired quote.") from error
+        raise InputError(f"{name}: It is not valid CSV ({error}). Look for an unpaired quote.") from error
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(f"{name}: {error}") from error
     uses = Counter(entry.name for entry in entries.values())
     named = [replace(e, name=_long_name(e)) if uses[e.name] > 1 else e for e in entries.values()]
     return sorted(named, key=lambda entry: entry.name)
@@ -130,7 +145,7 @@ def _headers(row: list[str]) -> list[str]:
             raise InputError(f"The column '{header}' appears {count} times. Keep one.")
         near = get_close_matches(_plain(header), absent, n=1, cutoff=0.75 if len(header) < 5 else 0.8)
         meant = _OTHER_NAMES.get(_plain(header), near[0] if near else None)
-        if header not in (*KNOWN, "recording") and meant in absent:
+        if header not in (*KNOWN, "recording") and meant in absent and not _FOR_A_SENSOR.fullmatch(header):
             raise InputError(
                 f"The column '{header}' would be ignored. Did you mean '{meant}'? "
                 "If it is a column of your own, give it a name further from that."
@@ -157,22 +172,50 @@ def _by_header(headers: list[str], cells: list[str]) -> dict[str, str]:
 
 
 def _entry(row: dict[str, str], folder: Path, delimiter: str) -> Entry:
-    name = row["path"].strip('"').replace("\\", "/")
+    name = _path_text(row["path"])
+    start, end = (_number(row, column, delimiter) for column in ("start_s", "end_s"))
+    if (start or 0) < 0 or (end is not None and end <= (start or 0)):
+        raise InputError("start_s must be 0 or more, and below end_s.")
+    of_sensors: dict[str, dict[str, str]] = defaultdict(dict)
+    for header, cell in row.items():
+        if cell and (match := _FOR_A_SENSOR.fullmatch(header)):
+            of_sensors[match[2]][match[1]] = cell
+    # A speed in words, such as `idle`, is a condition and no more.
+    speed = re.fullmatch(r"([\d.,]*\d)\s*(?:rpm)?", row.get("rpm", ""), re.I)
+    return Entry(
+        name,
+        label=row["label"],
+        encoding=row.get("encoding") or None,
+        start_s=start,
+        end_s=end,
+        columns=row,
+        rpm=(_number({"rpm": speed[1]}, "rpm", delimiter) or None) if speed else None,
+        overrides={sensor: _sensor_fields(cells, folder, delimiter) for sensor, cells in of_sensors.items()},
+        **_sensor_fields(row, folder, delimiter),
+    )
+
+
+def _path_text(cell: str) -> str:
+    name = cell.strip('"').replace("\\", "/")
     if not name or "\0" in name:
         raise InputError("It has no usable path. Give one, or delete the row.")
-    rate, scale, start, end = (
-        _number(row, c, delimiter) for c in ("sample_rate", "scale", "start_s", "end_s")
-    )
+    return name
+
+
+def _sensor_fields(cells: dict[str, str], folder: Path, delimiter: str) -> dict[str, Any]:
+    """Those of path, channel, sample_rate and scale that are filled."""
+    rate, scale = (_number(cells, column, delimiter) for column in ("sample_rate", "scale"))
     if rate is not None and rate <= 0:
         raise InputError(f"sample_rate is {rate:g}. Give the rate in Hz, or leave it empty.")
     if scale == 0:
         raise InputError("A scale of 0 would erase the signal. Give the factor, or leave it empty.")
-    if (start or 0) < 0 or (end is not None and end <= (start or 0)):
-        raise InputError("start_s must be 0 or more, and below end_s.")
     # A column of whole numbers with gaps comes back from pandas as 1.0, 2.0.
-    channel = re.sub(r"^(\d+)[.,]0+$", r"\1", row.get("channel", "")) or None
-    path = folder / os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises on `~take.wav`)
-    return Entry(name, path, row["label"], channel, rate, scale, row.get("encoding") or None, start, end, row)
+    channel = re.sub(r"^(\d+)[.,]0+$", r"\1", cells.get("channel", ""))
+    fields: dict[str, Any] = {"channel": channel, "sample_rate": rate, "scale": scale}
+    if "path" in cells:
+        # Path.expanduser raises on `~take.wav`.
+        fields["path"] = folder / os.path.expanduser(_path_text(cells["path"]))  # noqa: PTH111
+    return {name: value for name, value in fields.items() if value}
 
 
 def _number(row: dict[str, str], column: str, delimiter: str) -> float | None:
@@ -181,7 +224,7 @@ def _number(row: dict[str, str], column: str, delimiter: str) -> float | None:
         return None
     grouped = re.fullmatch(r"[+-]?[1-9]\d{0,2}([.,])\d{3}", text)
     decimal_mark = "," if delimiter == ";" else "."
-    if grouped and (grouped[1] != decimal_mark or column == "sample_rate"):
+    if grouped and (grouped[1] != decimal_mark or column in ("sample_rate", "rpm")):
         raise InputError(
             f"{column} '{text}' could be {float(text.replace(',', '.')):g} or "
             f"{text.replace(grouped[1], '')}. Write it with no thousands separator, or with more decimals."

@@ -42,8 +42,7 @@ def init_project(project: Path, source: Path | None) -> str:
     keeps_config = os.path.lexists(config)
     try:
         project.mkdir(parents=True, exist_ok=True)
-        # Without a byte-order mark, Excel garbles names that are not ASCII and saves them so.
-        write_csv(manifest, rows, _COLUMNS, encoding="utf-8" if str(rows).isascii() else "utf-8-sig")
+        write_csv(manifest, rows, _COLUMNS)
         if not keeps_config:
             config.write_text(_CONFIG, encoding="utf-8")
     except OSError as error:

@@ -1,6 +1,7 @@
 """CSV tables that are safe to open in a spreadsheet."""
 
 import csv
+import io
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,23 +11,20 @@ _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 
 
-def write_csv(
-    path: Path,
-    rows: Sequence[Mapping[str, object]],
-    columns: Sequence[str] | None = None,
-    *,
-    encoding: str = "utf-8",
-) -> None:
+def write_csv(path: Path, rows: Sequence[Mapping[str, object]], columns: Sequence[str] | None = None) -> None:
     """Write UTF-8 CSV, with None as an empty cell and an apostrophe before text that looks like a formula.
 
     The columns default to every key of the rows, in order of first appearance.
     """
     if columns is None:
         columns = list(dict.fromkeys(key for row in rows for key in row))
-    with Path(path).open("w", encoding=encoding, newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(_defuse, columns))
-        writer.writerows([_defuse(row.get(column)) for column in columns] for row in rows)
+    table = io.StringIO()
+    writer = csv.writer(table)
+    writer.writerow(map(_defuse, columns))
+    writer.writerows([_defuse(row.get(column)) for column in columns] for row in rows)
+    text = table.getvalue()
+    # Without a byte-order mark, Excel garbles text that is not ASCII.
+    Path(path).write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig", "backslashreplace"))
 
 
 def read_csv(path: Path) -> list[dict[str, str]]:

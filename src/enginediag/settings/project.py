@@ -1,14 +1,13 @@
 """The whole config of a project."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, is_dataclass
-from types import SimpleNamespace
-from typing import Annotated, Any
+from dataclasses import dataclass, field
+from typing import Annotated
 
 from annotated_types import Ge, Le, MinLen
 
 from enginediag.settings import features, models
 from enginediag.settings.bounds import Count, Dropout, Positive, Share
+from enginediag.settings.machine import MachineSettings, SpeedSettings
 from enginediag.settings.simulation import SimulationSettings
 
 SIMULATED = "simulated"
@@ -20,6 +19,7 @@ class EvaluationSettings:
     folds: Annotated[int, Ge(2)] = 5
     holdout: Share | None = None
     windows_per_state: Annotated[int, Ge(2)] | None = None
+    label_columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class StudySettings:
 
 @dataclass(frozen=True)
 class Config:
-    __pydantic_config__ = {"allow_inf_nan": False}  # noqa: RUF012
+    __pydantic_config__ = {"allow_inf_nan": False, "coerce_numbers_to_str": True}  # noqa: RUF012
 
     recordings: str = "recordings.csv"
     sample_rate: Positive | None = None
@@ -41,6 +41,10 @@ class Config:
     studies: tuple[str, ...] = ()
     seed: Annotated[int, Ge(0), Le(2**31 - 1)] = 0
     flag_unknown: bool = True
+    healthy: str | None = None
+    sensors: dict[str, str] | None = None
+    machine: MachineSettings = field(default_factory=MachineSettings)
+    speed: SpeedSettings = field(default_factory=SpeedSettings)
     evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
     study: StudySettings = field(default_factory=StudySettings)
     simulation: SimulationSettings = field(default_factory=SimulationSettings)
@@ -62,21 +66,3 @@ class Config:
     dbn: models.DbnSettings = field(default_factory=models.DbnSettings)
 
 
-def pick(config: Config, names: Iterable[str]) -> dict[str, Any]:
-    """The named settings (`section` or `section.option`) as plain nested dicts."""
-    picked: dict[str, Any] = {}
-    for name in names:
-        section, _, option = name.partition(".")
-        value = getattr(config, section)
-        if option:
-            picked.setdefault(section, {})[option] = getattr(value, option)
-        else:
-            picked[section] = asdict(value) if is_dataclass(value) else value  # type: ignore[arg-type]
-    return picked
-
-
-def as_attributes(picked: dict[str, Any]) -> Any:
-    """Picked settings by attribute. Reading one that was not picked fails, so no job can go stale on it."""
-    return SimpleNamespace(
-        **{name: as_attributes(value) if isinstance(value, dict) else value for name, value in picked.items()}
-    )

@@ -1,17 +1,31 @@
 """The acoustic method's choice of K: where the modes' lowest and highest centroids settle."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from enginediag.arrays import Columns
-from enginediag.features.mode_statistics import candidate_ks
+from enginediag.arrays import Columns, Floats, Indices
+from enginediag.features.base import Decision
+from enginediag.features.mode_statistics import candidate_ks, ratio
 from enginediag.grouping import grouped
+from enginediag.settings.features import MappingSettings
+from enginediag.settings.project import Config
+from enginediag.signals.windows import Batch
+
+
+def centroids(batch: Batch, config: Config) -> Columns:
+    """Each VMD mode's spectral centroid, for every K."""
+    from enginediag.decompose.vmd import sweep_spectra
+
+    ks, length = candidate_ks(config.mapping.k_range, config.mapping.k), batch.spans.length
+    hertz = np.arange(length) * batch.sample_rate / (2 * length)
+    columns = {}
+    for k, spectra in zip(ks, sweep_spectra(batch.windows, ks, **vars(config.vmd)), strict=True):
+        magnitudes = np.abs(spectra, out=spectra)
+        columns[f"centroid_hz_{k}"] = ratio(magnitudes @ hertz, magnitudes.sum(axis=-1))
+    return columns
 
 
 def settled_k(
-    ks: list[int], lowest: NDArray[np.float64], highest: NDArray[np.float64], share: float
+    ks: list[int], lowest: Floats, highest: Floats, share: float
 ) -> tuple[int, bool]:
     """K and whether the bounds, each (states, ks), settle there. If not, K's next step moves them least."""
     if len(ks) == 1:
@@ -21,16 +35,15 @@ def settled_k(
     return ks[int(settled.argmax() if settled.any() else moves.argmin())], bool(settled.any())
 
 
-def choose(columns: Columns, states: NDArray[np.int64], settings: Any) -> dict[str, Any]:
-    ks = candidate_ks(settings.mapping.k_range, settings.mapping.k)
-    centroids = [np.sort(columns[f"centroid_hz_{k}"], axis=1) for k in ks]
-    means = [grouped(values, states).means for values in centroids]
+def choose(columns: Columns, states: Indices, mapping: MappingSettings) -> Decision:
+    ks = candidate_ks(mapping.k_range, mapping.k)
+    means = [grouped(np.sort(columns[f"centroid_hz_{k}"], axis=1), states).means for k in ks]
     lowest, highest = (np.column_stack([mean[:, end] for mean in means]) for end in (0, -1))
-    k, settled = settled_k(ks, lowest, highest, settings.mapping.settled_share)
+    k, settled = settled_k(ks, lowest, highest, mapping.settled_share)
     table = [
         {"k": size, "state": int(state), "mode": mode + 1, "centroid_hz": float(value)}
         for size, mean in zip(ks, means, strict=True)
         for state, row in zip(np.unique(states), mean, strict=True)
         for mode, value in enumerate(row)
     ]
-    return {"choice": {"k": k}, "settled": settled, "pinned": len(ks) == 1, "table": table}
+    return Decision({"k": k}, table, {"settled": settled, "pinned": len(ks) == 1})

@@ -1,24 +1,24 @@
 """The acoustic method's choice of modes and of the mel filters that each is mapped to."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import fft
 
-from enginediag.arrays import Columns
+from enginediag.arrays import Columns, Floats, Indices, Singles
+from enginediag.features.base import Decision
+from enginediag.features.cepstral.mel import cepstrum
 from enginediag.grouping import grouped
+from enginediag.settings.features import MappingSettings
 
 
-def best_modes(indicators: NDArray[np.float64], top_share: float) -> list[int]:
+def best_modes(indicators: Floats, top_share: float) -> list[int]:
     """Modes, from 1, near the top of every row of (indicators, modes); else the best by mean rank."""
     ranks = np.argsort(np.argsort(-indicators, kind="stable"), kind="stable")
     kept = np.flatnonzero((ranks < math.ceil(top_share * ranks.shape[1])).all(axis=0))
     return [int(mode) + 1 for mode in (kept if len(kept) else [ranks.mean(axis=0).argmin()])]
 
 
-def mapped_filters(output: NDArray[np.float64], min_filters: int, share: float) -> tuple[int, int]:
+def mapped_filters(output: Floats, min_filters: int, share: float) -> tuple[int, int]:
     """First and last, from 1, of the shortest run of filters that holds the share of a mode's output."""
     for length in range(min_filters, len(output)):
         held = np.convolve(output, np.ones(length), "valid")
@@ -27,17 +27,16 @@ def mapped_filters(output: NDArray[np.float64], min_filters: int, share: float) 
     return 1, len(output)
 
 
-def select(columns: Columns, states: NDArray[np.int64], settings: Any) -> dict[str, Any]:
-    mapping = settings.mapping
+def select(columns: Columns, states: Indices, mapping: MappingSettings) -> Decision:
     shares = columns["energy_share"]
     ape, vpe, apcc = (
         shares.mean(axis=0),
         grouped(shares, states).means.var(axis=0),
         columns["correlation"].mean(axis=0),
     )
-    modes = getattr(mapping, "modes", None) or best_modes(np.array([ape, vpe, apcc]), mapping.top_share)
+    modes = mapping.modes or best_modes(np.array([ape, vpe, apcc]), mapping.top_share)
     outputs = columns["filter_output"].mean(axis=0)
-    ranges = getattr(mapping, "filter_ranges", None) or [
+    ranges = mapping.filter_ranges or [
         mapped_filters(outputs[mode - 1], mapping.min_filters, mapping.filter_share) for mode in modes
     ]
     mapped = dict(zip(modes, ranges, strict=True))
@@ -46,16 +45,13 @@ def select(columns: Columns, states: NDArray[np.int64], settings: Any) -> dict[s
         | dict(zip(("first_filter", "last_filter"), mapped.get(mode, (None, None)), strict=True))
         for mode, (a, v, p) in enumerate(zip(ape, vpe, apcc, strict=True), start=1)
     ]
-    return {
-        "selection": {"modes": list(modes), "filter_ranges": [list(run) for run in ranges]},
-        "table": table,
-    }
+    return Decision({"modes": list(modes), "filter_ranges": [list(run) for run in ranges]}, table)
 
 
-def finish(columns: Columns, selection: dict[str, Any]) -> NDArray[np.float32]:
+def mapped_cepstra(log_mel: Singles, modes: list[int], filter_ranges: list[list[int]]) -> Singles:
     """(windows, frames, coefficients): each kept mode's cepstrum over its own filters."""
     cepstra = [
-        fft.dct(columns["log_mel"][:, mode - 1, :, first - 1 : last], norm="ortho")
-        for mode, (first, last) in zip(selection["modes"], selection["filter_ranges"], strict=True)
+        cepstrum(log_mel[:, mode - 1, :, first - 1 : last])
+        for mode, (first, last) in zip(modes, filter_ranges, strict=True)
     ]
     return np.concatenate(cepstra, axis=-1)
