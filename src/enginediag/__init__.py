@@ -16,7 +16,10 @@ _HOMES = {
     "lmd": "decompose.lmd",
     "dispersion_entropy": "features.scalogram.entropy",
     "scalogram": "features.scalogram.morse",
-    "load_model": "models.model",
+    "FeatureExtractor": "features.extractor",
+    "compare": "training",
+    "train": "training",
+    "load_model": "model",
 }
 __all__ = list(_HOMES)
 

@@ -1,19 +1,18 @@
 """The labelled windows of a project, and what ties them together."""
 
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from functools import reduce
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from enginediag.arrays import Indices
+from enginediag.arrays import Columns, Floats, Indices, Mask
 from enginediag.io.manifest import Entry
 from enginediag.signals.take import Outline
-
-_real = cache(Path.resolve)
+from enginediag.signals.windows import cut_by_time
 
 
 def number(values: Sequence[Any]) -> Indices:
@@ -22,9 +21,17 @@ def number(values: Sequence[Any]) -> Indices:
     return np.array([places[value] for value in values], np.int64)
 
 
-def take_numbers(entries: Sequence[Entry]) -> Indices:
-    """Rows that share a file or a group are one take, and so are rows linked through others."""
-    parents = list(range(len(entries)))
+def plain_numbers(cell: str) -> str:
+    """
+    >>> plain_numbers("1500.0"), plain_numbers("1500,50 rpm"), plain_numbers("1,500")
+    ('1500', '1500.5 rpm', '1,500')
+    """
+    return re.sub(r"\d+(?:\.\d+|,\d\d?(?!\d))", lambda n: n[0].replace(",", ".").rstrip("0").rstrip("."), cell)
+
+
+def _joined(count: int, pairs: Iterable[tuple[int, int]]) -> list[int]:
+    """A number for each row, shared by the rows that a chain of pairs links."""
+    parents = list(range(count))
 
     def root(row: int) -> int:
         while parents[row] != row:
@@ -32,41 +39,80 @@ def take_numbers(entries: Sequence[Entry]) -> Indices:
             row = parents[row]
         return row
 
-    first_rows: dict[Any, int] = {}
-    for row, entry in enumerate(entries):
-        for tie in filter(None, (_real(entry.path), entry.columns.get("group"))):
-            low, high = sorted((root(row), root(first_rows.setdefault(tie, row))))
-            parents[high] = low
-    return number([root(row) for row in range(len(entries))])
+    for pair in pairs:
+        low, high = sorted(map(root, pair))
+        parents[high] = low
+    return number([root(row) for row in range(count)]).tolist()
+
+
+def _sharing(values: Iterable[str]) -> list[tuple[int, int]]:
+    first_rows: dict[str, int] = {}
+    return [(first_rows.setdefault(value, row), row) for row, value in enumerate(values) if value]
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A labelled recording, as the splits see it."""
+
+    name: str
+    label: str
+    columns: dict[str, str]  # its condition, and the column that the split names
+    run: int  # shared by the rows of one file, and by files found to be parts or copies of one recording
+    take: int  # shared by the rows of one run or one group
+
+    @classmethod
+    def of(
+        cls, entries: Sequence[Entry], split: str = "", links: Iterable[tuple[int, int]] = ()
+    ) -> list["Labelled"]:
+        pairs = [*links, *_sharing(os.path.realpath(entry.path) for entry in entries)]
+        groups = _sharing(plain_numbers(entry.columns.get("group", "")) for entry in entries)
+        runs, takes = _joined(len(entries), pairs), _joined(len(entries), [*pairs, *groups])
+        return [
+            cls(entry.name, entry.label, _split_columns(entry, split.strip().lower()), run, take)
+            for entry, run, take in zip(entries, runs, takes, strict=True)
+        ]
+
+
+def _split_columns(entry: Entry, split: str) -> dict[str, str]:
+    cells = entry.columns | {"condition": entry.columns.get("condition") or entry.columns.get("rpm", "")}
+    return {name: plain_numbers(cells[name]) for name in ("condition", split) if name in cells}
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Windows lie in the order of the feature tables: by recording, then by time."""
+    """Windows lie by recording, then by time."""
 
+    rows: list[Labelled]
     states: list[str]
-    recordings: list[str]
     # One entry a recording.
     state: Indices
+    run: Indices
     take: Indices
     condition: Indices
     # One entry a window.
     recording: Indices
-    start_s: NDArray[np.float64]
-    place: NDArray[np.float64]  # of the window's middle in its recording, from 0 to 1
+    number: Indices
+    start_s: Floats
+    place: Floats  # of the window's middle in its recording, from 0 to 1
 
     @classmethod
-    def of(cls, entries: Sequence[Entry], outlines: Sequence[Outline], window_s: float) -> "Dataset":
-        numbers = [outline.sounding_windows(window_s) for outline in outlines]
-        pairs = list(zip(outlines, numbers, strict=True))
+    def of(cls, rows: list[Labelled], outlines: Sequence[Sequence[Outline]], window_s: float) -> "Dataset":
+        """`outlines` has each recording's signals. A window counts where all of them sound."""
+        numbers, starts_s = [], []
+        for own in outlines:
+            spans = [cut_by_time(outline, window_s) for outline in own]
+            numbers.append(reduce(np.intersect1d, (one.numbers for one in spans)))
+            starts_s.append(spans[0].starts_s(own[0])[np.searchsorted(spans[0].numbers, numbers[-1])])
         return cls(
-            states=sorted({entry.label for entry in entries}),
-            recordings=[entry.name for entry in entries],
-            state=number([entry.label for entry in entries]),
-            take=take_numbers(entries),
-            condition=number([entry.columns.get("condition", "") for entry in entries]),
-            recording=np.repeat(np.arange(len(entries)), [len(part) for part in numbers]),
-            start_s=np.concatenate([outline.starts_s(part, window_s) for outline, part in pairs]),
+            rows=rows,
+            states=sorted({row.label for row in rows}),
+            state=number([row.label for row in rows]),
+            run=np.array([row.run for row in rows]),
+            take=np.array([row.take for row in rows]),
+            condition=number([row.columns["condition"] for row in rows]),
+            recording=np.repeat(np.arange(len(rows)), [len(part) for part in numbers]),
+            number=np.concatenate(numbers),
+            start_s=np.concatenate(starts_s),
             place=np.concatenate([(np.arange(len(part)) + 0.5) / len(part) for part in numbers]),
         )
 
@@ -74,7 +120,7 @@ class Dataset:
     def window_state(self) -> Indices:
         return self.state[self.recording]
 
-    def capped(self, windows_per_state: int | None) -> NDArray[np.bool_]:
+    def capped(self, windows_per_state: int | None) -> Mask:
         """Which windows are used: at most so many of each state, spread evenly over its recordings."""
         used = np.zeros(len(self.recording), bool)
         for state in range(len(self.states)):
@@ -82,3 +128,22 @@ class Dataset:
             count = min(len(windows), windows_per_state or len(windows))
             used[windows[(2 * np.arange(count) + 1) * len(windows) // (2 * count)]] = True
         return used
+
+    def by_recording(self, windows: Indices) -> list[tuple[int, slice]]:
+        """Each recording among the windows, which must be in rising order, and its stretch of them."""
+        recordings, firsts = np.unique(self.recording[windows], return_index=True)
+        ends = [*firsts[1:], len(windows)]
+        return [(int(row), slice(first, end)) for row, first, end in zip(recordings, firsts, ends, strict=False)]
+
+    def gather(self, tables: Sequence[Columns], windows: Indices, skip: tuple[str, ...] = ()) -> Columns:
+        """The given windows' rows, from a table for each recording. Only those rows are held in memory."""
+        gathered: Columns = {}
+        for recording, own in self.by_recording(windows):
+            table = tables[recording]
+            rows = np.searchsorted(table["number"], self.number[windows[own]])
+            for name, values in table.items():
+                if name not in skip:
+                    if name not in gathered:
+                        gathered[name] = np.empty((len(windows), *values.shape[1:]), values.dtype)
+                    gathered[name][own] = values[rows]
+        return gathered

@@ -1,70 +1,187 @@
-"""Scores of pooled held-out predictions."""
+"""Fuses a trial's members, pools its folds, and scores the held-out predictions."""
 
-import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from enginediag.arrays import Indices
-from enginediag.evaluate.dataset import Dataset
+from enginediag.arrays import Columns, Floats, Indices
+from enginediag.diagnose.verdict import UNKNOWN, decide, mean_probabilities
+from enginediag.errors import InputError
+from enginediag.evaluate.detection import Detection, held_out_novelty
+from enginediag.evaluate.fitting import HeldOut
+from enginediag.evaluate.folds import Folds
+from enginediag.evaluate.rates import verdict_rates
+from enginediag.evaluate.statistics import interval
+from enginediag.evaluate.survey import Survey
+from enginediag.evaluate.trials import Trial
+from enginediag.evaluate.weighing import Says, says_in
 from enginediag.grouping import grouped
+from enginediag.pipeline.trained import fuse_sensors
+from enginediag.settings.healthy import healthy_states
+from enginediag.settings.project import Config
 
-Z_95 = 1.959964
-SIGN_FLIPS = 20_000
-
-
-def wilson_interval(share: float, n: int) -> tuple[float, float]:
-    spread = Z_95**2 / n
-    centre = (share + spread / 2) / (1 + spread)
-    half = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
-    return max(0.0, centre - half), min(1.0, centre + half)
+Score = dict[str, Any]
 
 
-def score(
-    data: Dataset, windows: Indices, probabilities: NDArray[np.float64], units: Indices | None = None
-) -> dict[str, Any]:
-    """`units` says what each of the dataset's windows was held out with. A take counts once in each unit."""
-    truth, recording = data.window_state[windows], data.recording[windows]
-    predicted = probabilities.argmax(axis=1)
+@dataclass(frozen=True)
+class Predictions:
+    """A row for each held-out window, in the dataset's order."""
+
+    folds: Folds
+    windows: Indices
+    fold: Indices  # from 1
+    probabilities: Floats  # NaN where the window could not be classified
+
+    @classmethod
+    def of(cls, folds: Folds, by_fold: Sequence[Floats]) -> "Predictions":
+        tests = [fold.test for fold in folds.tested.values()]
+        windows, fold = np.concatenate(tests), np.repeat(np.arange(len(tests)) + 1, [len(t) for t in tests])
+        order = np.argsort(windows)
+        return cls(folds, windows[order], fold[order], np.concatenate(by_fold)[order])
+
+    @property
+    def predicted(self) -> Indices:
+        """One past the last state where there is no answer."""
+        unanswered = np.isnan(self.probabilities[:, 0])
+        return np.where(unanswered, self.probabilities.shape[1], self.probabilities.argmax(axis=1))
+
+    def columns(self) -> Columns:
+        data = self.folds.data
+        names = np.array([*data.states, UNKNOWN])
+        return {
+            "recording": np.array([row.name for row in data.rows])[data.recording[self.windows]],
+            "start_s": data.start_s[self.windows],
+            "fold": self.fold,
+            "label": names[data.window_state[self.windows]],
+            "predicted": names[self.predicted],
+        } | {f"p_{state}": column for state, column in zip(data.states, self.probabilities.T, strict=True)}
+
+    @property
+    def units(self) -> Indices:
+        """What each window was held out with. Random windows are worth no more than their takes."""
+        data, by_window = self.folds.data, self.folds.split == "window"
+        return data.take[data.recording[self.windows]] if by_window else self.folds.units[self.windows]
+
+
+def window_scores(predictions: Predictions) -> Score:
+    """`accuracy` is the mean over takes of their share of windows right. A take counts once in each unit."""
+    data, windows, units = predictions.folds.data, predictions.windows, predictions.units
+    truth, predicted = data.window_state[windows], predictions.predicted
     right = predicted == truth
-    confusion = np.zeros((len(data.states),) * 2, int)
+    confusion = np.zeros((len(data.states), len(data.states) + 1), int)
     np.add.at(confusion, (truth, predicted), 1)
     counts = confusion.sum(axis=1)
-    recalls = {
-        data.states[state]: confusion[state, state] / counts[state] for state in np.flatnonzero(counts)
-    }
-    unit = 0 if units is None else units[windows] * len(data.recordings)
-    verdicts, first, _ = grouped(probabilities, unit + recording)
-    verdict_right = verdicts.argmax(axis=1) == truth[first]
-    takes = unit + data.take[recording]
-    by_take, first_of_take, _ = grouped(right, takes)
-    low, high = wilson_interval(right.mean(), len(by_take))
+    recalls = {data.states[state]: confusion[state, state] / counts[state] for state in np.flatnonzero(counts)}
+    takes = units * len(data.rows) + data.take[data.recording[windows]]
+    by_take, first, take_of = grouped(right, takes)
+    low, high = interval(by_take, units[first])
     return {
-        "accuracy": right.mean(),
-        "balanced_accuracy": np.mean(list(recalls.values())),
+        "accuracy": by_take.mean(),
         "ci_low": low,
         "ci_high": high,
-        "recording_accuracy": verdict_right.mean(),
+        "window_accuracy": right.mean(),
+        "balanced_accuracy": np.mean(list(recalls.values())),
         "chance": 1 / len(data.states),
-        "majority": counts.max() / counts.sum(),
+        "majority": np.bincount(truth, 1 / np.bincount(take_of)[take_of]).max() / len(by_take),
         "held_out_takes": len(by_take),
+        "held_out_units": len(np.unique(units)),
         "held_out_windows": len(windows),
         "states": data.states,
         "untested": [state for state in data.states if state not in recalls],
         "state_accuracy": recalls,
-        "confusion": confusion.tolist(),
-        "take_accuracy": dict(zip(map(str, takes[first_of_take]), by_take.tolist(), strict=True)),
-        "verdict_scores": verdicts.max(axis=1).tolist(),
-        "verdict_right": verdict_right.tolist(),
+        "confusion": confusion[:, :-1].tolist(),
+        "takes": {"id": takes[first].tolist(), "unit": units[first].tolist(), "accuracy": by_take.tolist()},
     }
 
 
-def lead_p_value(first: dict[str, float], second: dict[str, float]) -> float:
-    """Two-sided paired sign-flip test on two scores' `take_accuracy`: how often noise gives such a lead."""
-    gaps = np.array([first[take] - second[take] for take in sorted(first.keys() & second.keys())])
-    rng = np.random.default_rng(0)
-    flipped = np.zeros(SIGN_FLIPS)
-    for gap in gaps[gaps != 0]:
-        flipped += gap * rng.choice([-1, 1], SIGN_FLIPS)
-    return float((np.sum(abs(flipped) >= abs(gaps.sum()) - 1e-12) + 1) / (SIGN_FLIPS + 1))
+def verdict_scores(predictions: Predictions, novelty: Mapping[tuple[str, int], float], config: Config) -> Score:
+    """A verdict for each recording in each unit that it was held out with."""
+    data, units = predictions.folds.data, predictions.units
+    recording = data.recording[predictions.windows]
+    _, first, verdict_of = np.unique(units * len(data.rows) + recording, return_index=True, return_inverse=True)
+    members = np.split(np.argsort(verdict_of, kind="stable"), np.bincount(verdict_of).cumsum()[:-1])
+    means = np.array([mean_probabilities(predictions.probabilities[rows]) for rows in members])
+    labels = [data.rows[row].label for row in recording[first]]
+    novelties = [novelty.get((f"fold{predictions.fold[at]}", recording[at]), 0.0) for at in first]
+    verdicts = [decide(data.states, *own, config.flag_unknown) for own in zip(means, novelties, strict=True)]
+    nearest_right = (means.argmax(axis=1) == data.state[recording[first]]) & means.any(axis=1)
+    healthy = healthy_states(data.states, config.healthy)
+    return verdict_rates(labels, verdicts, healthy, units[first]) | {
+        "recording_accuracy": nearest_right.mean(),
+        "healthy": healthy,
+        "verdict_scores": means.max(axis=1)[means.any(axis=1)].tolist(),
+        "verdict_right": nearest_right[means.any(axis=1)].tolist(),
+    }
+
+
+def score_trial(
+    trial: Trial,
+    survey: Survey,
+    held_out: Sequence[Sequence[HeldOut]],
+    says: Says,
+    detections: Mapping[str, Detection],
+) -> tuple[Score, Predictions]:
+    """`held_out` has each member's folds. `detections` has each sensor's."""
+    folds, sensors = survey.folds(trial.members[0].features, trial.config), list(detections)
+
+    def scored(chosen: list[str]) -> tuple[Score, Predictions]:
+        by_fold = []
+        for place, fold in enumerate(folds.tested):
+            parts: dict[str, list[Floats]] = {sensor: [] for sensor in chosen}
+            for member, own in zip(trial.members, held_out, strict=True):
+                parts.get(member.sensor, []).append(own[place].probabilities)
+            by_fold.append(fuse_sensors(parts, says_in(says, fold, sensors)))
+        predictions = Predictions.of(folds, by_fold)
+        # The detector is not tested in noise, so no rate of whole verdicts is given there.
+        verdicts = verdict_scores(predictions, held_out_novelty(detections[s] for s in chosen), trial.config)
+        if trial.snr_db is not None:
+            verdicts |= dict.fromkeys(verdicts["details"]) | {"details": {}}
+        return window_scores(predictions) | verdicts, predictions
+
+    score, predictions = scored(sensors)
+    if np.isnan(predictions.probabilities).all():
+        raise InputError(
+            f"{trial.pipeline} needs a speed, and none was found for some state. Give the manifest an `rpm` "
+            "column or config.yaml a `speed`, or use combined/linear, which does without."
+        )
+    described = {"pipeline": trial.pipeline, "simulated": survey.simulated, **folds.described}
+    score |= described | _training_facts(trial, held_out)
+    if trial.config.sensors:
+        score["sensors"] = {sensor: described | scored([sensor])[0] for sensor in sensors}
+        for sensor, own in score["sensors"].items():
+            own["weight"] = fmean(says_in(says, fold, sensors)[sensor].weight for fold in folds.tested)
+    return score, predictions
+
+
+def score_detector(survey: Survey, config: Config, detections: Sequence[Detection]) -> Score:
+    """The held-out recordings' novelty, and the rates of a model that is a detector alone."""
+    folds, novelty = survey.folds("spectrum", config), held_out_novelty(detections)
+    rows = [
+        {"recording": survey.rows[row].name, "fold": int(fold.removeprefix("fold")), "novelty": v, "unknown": v > 1}
+        for (fold, row), v in novelty.items()
+    ]
+    score = {"rows": rows, "unknown_rate": fmean(row["unknown"] for row in rows), **folds.described}
+    if len(folds.data.states) == 1:
+        certain = [np.ones((len(fold.test), 1)) for fold in folds.tested.values()]
+        score |= verdict_scores(Predictions.of(folds, certain), novelty, config)
+    return score
+
+
+def _training_facts(trial: Trial, held_out: Sequence[Sequence[HeldOut]]) -> Score:
+    def over_folds(name: str) -> list[float]:
+        return [fmean(fold.facts[name] for fold in own) for own in held_out]
+
+    return {
+        "folds": len(held_out[0]),
+        "train_accuracy": max(over_folds("train_accuracy")),
+        "train_windows": max(over_folds("train_windows")),
+        "parameters": sum(own[0].facts["parameters"] for own in held_out) or None,
+        **{name: sum(over_folds(name)) for name in ("sweep_s", "extract_s", "train_s")},
+        "learned": {
+            member.sensor: [fold.facts["learned"] for fold in own]
+            for member, own in zip(trial.members, held_out, strict=True)
+        },
+    }

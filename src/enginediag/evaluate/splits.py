@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from enginediag.arrays import Indices
+from enginediag.arrays import Indices, Mask
 from enginediag.errors import InputError, suggest
-from enginediag.evaluate.dataset import Dataset, number, take_numbers
+from enginediag.evaluate.dataset import Dataset, Labelled, number
 from enginediag.io.manifest import Entry
 from enginediag.settings.project import EvaluationSettings
 
@@ -22,9 +22,8 @@ class Fold:
     test: Indices
 
 
-def automatic_split(entries: Sequence[Entry]) -> str:
-    takes = take_numbers(entries).tolist()
-    cells = {(e.label, e.columns.get("condition", ""), take) for e, take in zip(entries, takes, strict=True)}
+def automatic_split(rows: Sequence[Labelled]) -> str:
+    cells = {(row.label, row.columns["condition"], row.take) for row in rows}
     takes_of_state = Counter(label for label, _ in {(label, take) for label, _, take in cells})
     takes_of_cell = Counter((label, condition) for label, condition, _ in cells)
     repeated = {label for (label, _), count in takes_of_cell.items() if count > 1}
@@ -39,28 +38,29 @@ def automatic_split(entries: Sequence[Entry]) -> str:
     return "recording" if testable(takes_of_state) else "time"
 
 
-def resolve_split(split: str, entries: Sequence[Entry]) -> str:
-    """The split that `evaluation.split` stands for, checked against the manifest."""
-    name = split.strip().lower()
-    if name == "auto":
-        return automatic_split(entries)
-    if name in ("recording", *OPTIMISTIC):
-        return name
+def check_split(split: str, entries: Sequence[Entry]) -> None:
+    """A split that names a column needs it filled."""
+    name, builtin = split.strip().lower(), ["auto", "recording", *OPTIMISTIC]
+    if name in builtin:
+        return
+    stand_in = "rpm" if name == "condition" else name
     columns = sorted({column for entry in entries for column in entry.columns})
-    if name not in columns:
+    if name not in columns and stand_in not in columns:
         raise InputError(
-            f"config.yaml: evaluation.split '{split}' is neither a split nor a column of the manifest. "
-            + suggest(name, ["auto", "recording", *OPTIMISTIC, *columns])
+            f"evaluation.split '{split}' is neither a split nor a column of the manifest. "
+            + suggest(name, [*builtin, *columns])
         )
     for entry in entries:
-        if not entry.columns.get(name):
+        if not (entry.columns.get(name) or entry.columns.get(stand_in)):
             raise InputError(f"{entry.name}: the split needs its '{name}'. Fill that column of the manifest.")
-    return name
 
 
-def held_together(
-    data: Dataset, entries: Sequence[Entry], split: str, settings: EvaluationSettings
-) -> Indices:
+def resolve_split(split: str, rows: Sequence[Labelled]) -> str:
+    name = split.strip().lower()
+    return automatic_split(rows) if name == "auto" else name
+
+
+def held_together(data: Dataset, split: str, settings: EvaluationSettings) -> Indices:
     """For each window, the unit that it is held out with."""
     if split == "window":
         return np.arange(len(data.recording))
@@ -71,10 +71,10 @@ def held_together(
     if split == "recording":
         return data.take[data.recording]
     # `Engine A` and `engine a` are one engine, which must not be tested against itself.
-    return number(["".join(entry.columns[split].casefold().split()) for entry in entries])[data.recording]
+    return number(["".join(row.columns[split].casefold().split()) for row in data.rows])[data.recording]
 
 
-def _deal_windows(data: Dataset, used: NDArray[np.bool_], settings: EvaluationSettings, seed: int) -> Indices:
+def _deal_windows(data: Dataset, used: Mask, settings: EvaluationSettings, seed: int) -> Indices:
     fold = np.full(len(used), -1)
     for state in range(len(data.states)):
         windows = np.random.default_rng([seed, state]).permutation(
@@ -90,7 +90,7 @@ def _deal_windows(data: Dataset, used: NDArray[np.bool_], settings: EvaluationSe
 def _deal_units(data: Dataset, units: Indices, settings: EvaluationSettings, seed: int) -> Indices:
     """Whole units to folds, evenly by state and then by condition. It looks at recordings, never at
     windows, so features with different windows hold out the same takes."""
-    unit_of = np.zeros(len(data.recordings), np.int64)
+    unit_of = np.zeros(len(data.rows), np.int64)
     unit_of[data.recording] = units
     has_state, has_condition = (
         np.zeros((units.max() + 1, v.max() + 1), int) for v in (data.state, data.condition)

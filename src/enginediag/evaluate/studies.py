@@ -1,23 +1,12 @@
 """The studies by name: which trials each one compares."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
+from enginediag.evaluate.trials import Trial
 from enginediag.settings.project import Config
 
 ACOUSTIC, VIBRATION = "vmmfcc/lstm", "vmd-cwt/cnn-svm"
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One row of a study's table."""
-
-    pipeline: str
-    config: Config
-    columns: dict[str, Any] = field(default_factory=dict)  # what sets the row apart, besides its pipeline
-    repeats: int = 1
-    snr_db: float | None = None
 
 
 def _features(config: Config) -> list[Trial]:

@@ -8,7 +8,7 @@ from enginediag.io.tables import read_csv
 from enginediag.jobs.files import read_json
 from enginediag.report import charts
 from enginediag.report.album import WIDTH_IN, Album
-from enginediag.report.wording import split_text, trial_name
+from enginediag.wording import split_text, trial_name
 
 CURVES = {
     "snr_db": "Accuracy of models trained on clean windows, as white noise is added to the held-out ones",

@@ -1,5 +1,6 @@
 """What classifiers share that needs only numpy."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
@@ -37,6 +38,12 @@ def as_features(x: NDArray[Any], shape: tuple[int, ...] | None = None) -> NDArra
     if not np.isfinite(x).all():
         raise InputError("The features hold NaN or infinite values. Leave those windows out.")
     return x
+
+
+def as_rows(x: NDArray[Any], width: int | None = None) -> NDArray[np.float32]:
+    """`as_features`, with each window's values flattened."""
+    x = np.asarray(x)
+    return as_features(x.reshape(len(x), math.prod(x.shape[1:])), None if width is None else (width,))
 
 
 def mean_and_scale(x: NDArray[np.float32]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

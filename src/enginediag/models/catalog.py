@@ -1,44 +1,55 @@
-"""The classifiers by name. A new one is a new file and a line here."""
+"""The classifiers by name."""
 
 from dataclasses import dataclass
 
 from enginediag.errors import InputError, suggest
-from enginediag.features.catalog import FEATURES
+from enginediag.features.base import Shape
+from enginediag.features.catalog import FEATURES, check_features, parts_of
+from enginediag.models.base import Classifier
+from enginediag.models.cnn.classifier import Cnn
+from enginediag.models.heads.dbn import Dbn
+from enginediag.models.heads.elm import Elm
+from enginediag.models.heads.forest import Forest
+from enginediag.models.heads.linear import Linear
+from enginediag.models.heads.svm import Svm
+from enginediag.models.sequence.classifiers import Cnn1d, Lstm, LstmHead, Rnn
 
 
 @dataclass(frozen=True)
 class ClassifierKind:
-    code: str
-    takes: str  # the kind of feature
+    code: type[Classifier]
+    takes: tuple[Shape, ...]
     section: str | None = None  # of the config
     base: str | None = None  # the classifier whose embedding it learns from
-    layered: bool = False  # it offers `activations`
 
 
 CNN = "cnn-softmax"
 CLASSIFIERS = {
-    "lstm": ClassifierKind("models.sequence.classifiers:Lstm", "cepstra", "lstm", layered=True),
-    "rnn": ClassifierKind("models.sequence.classifiers:Rnn", "cepstra", "rnn", layered=True),
-    "cnn1d": ClassifierKind("models.sequence.classifiers:Cnn1d", "cepstra", "cnn1d", layered=True),
-    "svm": ClassifierKind("models.heads.svm:Svm", "cepstra", "svm"),
-    CNN: ClassifierKind("models.cnn.classifier:Cnn", "scalogram", "cnn", layered=True),
-    "cnn-svm": ClassifierKind("models.heads.svm:Svm", "scalogram", "svm", CNN),
-    "cnn-rf": ClassifierKind("models.heads.forest:Forest", "scalogram", "forest", CNN),
-    "cnn-elm": ClassifierKind("models.heads.elm:Elm", "scalogram", "elm", CNN),
-    "cnn-lstm": ClassifierKind("models.sequence.classifiers:LstmHead", "scalogram", "lstm_head", CNN),
-    "cnn-dbn": ClassifierKind("models.heads.dbn:Dbn", "scalogram", "dbn", CNN),
-    "linear": ClassifierKind("models.heads.linear:Linear", "spectrum"),
+    "lstm": ClassifierKind(Lstm, ("sequence",), "lstm"),
+    "rnn": ClassifierKind(Rnn, ("sequence",), "rnn"),
+    "cnn1d": ClassifierKind(Cnn1d, ("sequence",), "cnn1d"),
+    "linear": ClassifierKind(Linear, ("flat", "sequence")),
+    "elm": ClassifierKind(Elm, ("flat", "sequence"), "elm"),
+    "dbn": ClassifierKind(Dbn, ("flat", "sequence"), "dbn"),
+    "svm": ClassifierKind(Svm, ("flat", "sequence", "picture"), "svm"),
+    "rf": ClassifierKind(Forest, ("flat", "sequence", "picture"), "forest"),
+    CNN: ClassifierKind(Cnn, ("picture",), "cnn"),
+    "cnn-svm": ClassifierKind(Svm, ("picture",), "svm", CNN),
+    "cnn-rf": ClassifierKind(Forest, ("picture",), "forest", CNN),
+    "cnn-elm": ClassifierKind(Elm, ("picture",), "elm", CNN),
+    "cnn-lstm": ClassifierKind(LstmHead, ("picture",), "lstm_head", CNN),
+    "cnn-dbn": ClassifierKind(Dbn, ("picture",), "dbn", CNN),
 }
 # What a project with one state trains in place of its pipelines.
 DETECTOR_ONLY = "spectrum/novelty"
 
 
 def check_pipeline(pipeline: str) -> None:
-    feature, slash, classifier = pipeline.partition("/")
+    features, slash, classifier = pipeline.partition("/")
     if not slash:
         raise InputError(f"'{pipeline}' must be written FEATURES/CLASSIFIER, such as vmmfcc/lstm.")
-    if feature not in FEATURES:
-        raise InputError(f"'{pipeline}' names no known features. {suggest(feature, FEATURES)}")
-    fitting = [name for name, kind in CLASSIFIERS.items() if kind.takes == FEATURES[feature].kind]
+    check_features(features)
+    shapes = {FEATURES[part].shape for part in parts_of(features)}
+    fitting = [name for name, kind in CLASSIFIERS.items() if shapes.issubset(kind.takes)]
     if classifier not in fitting:
-        raise InputError(f"'{pipeline}' names no classifier of {feature}. {suggest(classifier, fitting)}")
+        raise InputError(f"'{pipeline}' names no classifier of {features}. {suggest(classifier, fitting)}")

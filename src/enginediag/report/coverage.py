@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from enginediag.evaluate.dataset import take_numbers
 from enginediag.io.manifest import Entry
-from enginediag.report.wording import listed
+from enginediag.wording import listed
 
 FEWEST_TAKES = 3
 SPEED_COLUMNS = ("condition", "speed", "rpm", "load")

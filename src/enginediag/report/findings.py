@@ -7,7 +7,7 @@ import numpy as np
 
 from enginediag.evaluate.scores import lead_p_value
 from enginediag.report.coverage import Caution
-from enginediag.report.wording import listed, split_text
+from enginediag.wording import listed, split_text
 
 Score = dict[str, Any]
 SIGNIFICANT = 0.05

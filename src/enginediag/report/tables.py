@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from enginediag.report.findings import CLIPPED_SHARE
-from enginediag.report.wording import listed
+from enginediag.wording import listed
 
 Rows = list[dict[str, str]]
 MOST_ROWS = 150

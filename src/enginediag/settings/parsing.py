@@ -1,31 +1,15 @@
-"""Reads and checks a project's config.yaml."""
+"""From nested dicts to a checked `Config`."""
 
+import re
 from dataclasses import fields, is_dataclass
-from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from enginediag.errors import InputError, suggest
-from enginediag.evaluate.studies import STUDIES
-from enginediag.models.catalog import check_pipeline
 from enginediag.settings.project import Config
 
-CONFIG_FILE = "config.yaml"
-
-
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, where YAML would silently keep the last."""
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        names = [key.value for key, _ in node.value]
-        for place, (key, _) in enumerate(node.value):
-            if key.value in names[:place]:
-                raise InputError(
-                    f"line {key.start_mark.line + 1} sets '{key.value}' again. Keep one of the two."
-                )
-        return super().construct_mapping(node, deep)
+MAX_SENSORS = 32
 
 
 def _merged(
@@ -58,11 +42,7 @@ def _merged(
 
 
 def _check_together(config: Config) -> None:
-    for pipeline in config.pipelines:
-        check_pipeline(pipeline)
-    for study in config.studies:
-        if study not in STUDIES:
-            raise InputError(f"'{study}' is not a study. {suggest(study, STUDIES)}")
+    machine, speed, sensors = config.machine, config.speed, config.sensors or {}
     mapping, denoising, cepstra = config.mapping, config.denoising, config.cepstra
     modes, ranges = mapping.modes or (), mapping.filter_ranges
     rules = {
@@ -80,13 +60,26 @@ def _check_together(config: Config) -> None:
         "denoising.drop needs denoising.k, and must be below it": (
             denoising.drop is None or denoising.drop < (denoising.k or 0)
         ),
+        "machine.firing_order needs machine.cylinders, and must list each of them once": (
+            machine.firing_order is None
+            or sorted(machine.firing_order) == list(range(1, (machine.cylinders or 0) + 1))
+        ),
+        "machine.cylinders needs machine.strokes, which is 2 or 4": not machine.cylinders or machine.strokes,
+        "speed takes a tacho or an rpm channel, not both": not (speed.tacho and speed.channel),
+        "speed.tacho and speed.pulses_per_rev need each other": bool(speed.tacho) == bool(speed.pulses_per_rev),
+        "speed.reference needs speed.tacho": not speed.reference or speed.tacho,
+        f"sensors may list {MAX_SENSORS} at most": len(sensors) <= MAX_SENSORS,
+        "sensors must have distinct names of up to 40 letters, digits, spaces, - and _, each with a channel": (
+            all(re.fullmatch(r"\w(?:[\w -]{0,38}\w)?", name) and sensors[name].strip() for name in sensors)
+            and len({name.lower() for name in sensors}) == len(sensors)
+        ),
     }
     for rule, holds in rules.items():
         if not holds:
             raise InputError(f"{rule}.")
 
 
-def parse_config(given: Any, overrides: dict[str, Any] | None = None) -> Config:
+def parse_settings(given: Any, overrides: dict[str, Any] | None = None) -> Config:
     if not isinstance(given, dict):
         raise InputError("it must hold `name: value` lines, such as `recordings: recordings.csv`.")
     try:
@@ -98,20 +91,3 @@ def parse_config(given: Any, overrides: dict[str, Any] | None = None) -> Config:
         raise InputError(f"{name} cannot be {error['input']!r}. {remedy}.") from None
     _check_together(config)
     return config
-
-
-def load_config(project: Path, overrides: dict[str, Any] | None = None) -> Config:
-    """`overrides` are what Snakemake's --config and --configfile give."""
-    path = (project / CONFIG_FILE).absolute()
-    if not path.is_file():
-        raise InputError(
-            f"{path}: no such file. Start a project with `enginediag init PROJECT --from FOLDER`."
-        )
-    try:
-        return parse_config(yaml.load(path.read_bytes(), _Loader) or {}, overrides)
-    except yaml.YAMLError as error:
-        raise InputError(
-            f"{path}: not valid YAML. Save it as UTF-8 and indent with spaces.\n{error}"
-        ) from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from enginediag.models.arrays import StoredAsArrays, as_features, mean_and_scale, sigmoid, softmax
+from enginediag.models.arrays import StoredAsArrays, as_rows, mean_and_scale, sigmoid, softmax
 from enginediag.models.base import TrainingSet
 from enginediag.settings.models import DbnSettings
 
@@ -81,7 +81,7 @@ class Dbn(StoredAsArrays):
 
     @classmethod
     def fit(cls, training: TrainingSet, settings: DbnSettings, seed: int) -> Self:
-        x = as_features(training.x)
+        x = as_rows(training.x)
         mean, scale = mean_and_scale(x)
         scale /= _STEEPNESS
         visible = sigmoid((x - mean) / scale)
@@ -90,7 +90,7 @@ class Dbn(StoredAsArrays):
         return cls(mean, scale, widths, np.concatenate(layers, axis=None))
 
     def probabilities(self, x: NDArray[Any]) -> NDArray[np.float64]:
-        logits, remaining = (as_features(x, self.mean.shape) - self.mean) / self.scale, self.parameters
+        logits, remaining = (as_rows(x, len(self.mean)) - self.mean) / self.scale, self.parameters
         for inputs, outputs in pairwise(self.widths):
             layer, remaining = np.split(remaining, [(inputs + 1) * outputs])
             logits = sigmoid(logits) @ layer[:-outputs].reshape(inputs, outputs) + layer[-outputs:]

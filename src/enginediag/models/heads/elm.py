@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from enginediag.models.arrays import (
     StoredAsArrays,
-    as_features,
+    as_rows,
     fit_sharpness,
     mean_and_scale,
     sigmoid,
@@ -26,7 +26,7 @@ class Elm(StoredAsArrays):
 
     @classmethod
     def fit(cls, training: TrainingSet, settings: ElmSettings, seed: int) -> Self:
-        x, rng = as_features(training.x), np.random.default_rng(seed)
+        x, rng = as_rows(training.x), np.random.default_rng(seed)
         mean, scale = mean_and_scale(x)
         projection = rng.normal(0, 2 / np.sqrt(len(mean)), (len(mean), settings.units)) / scale[:, None]
         offsets = rng.normal(size=settings.units) - mean @ projection
@@ -39,7 +39,7 @@ class Elm(StoredAsArrays):
         return cls(projection, offsets, sharpness * readout)
 
     def probabilities(self, x: NDArray[Any]) -> NDArray[np.float64]:
-        x = as_features(x, self.projection.shape[:1])
+        x = as_rows(x, len(self.projection))
         return softmax(sigmoid(x @ self.projection + self.offsets) @ self.readout)
 
     @property

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from enginediag.models.arrays import StoredAsArrays, as_features, in_chunks
+from enginediag.models.arrays import StoredAsArrays, as_rows, in_chunks
 from enginediag.models.base import TrainingSet
 from enginediag.settings.models import ForestSettings
 
@@ -27,13 +27,13 @@ class Forest(StoredAsArrays):
         from sklearn.ensemble import RandomForestClassifier
 
         forest = RandomForestClassifier(settings.trees, min_samples_leaf=settings.min_leaf, random_state=seed)
-        trees = [tree.tree_ for tree in forest.fit(as_features(training.x), training.states).estimators_]
+        trees = [tree.tree_ for tree in forest.fit(as_rows(training.x), training.states).estimators_]
         sizes = [tree.node_count for tree in trees]
         roots = np.cumsum(sizes) - sizes
         children = np.concatenate([np.c_[tree.children_left, tree.children_right] for tree in trees])
         nodes = np.arange(len(children))[:, None]
         return cls(
-            training.x.shape[1],
+            forest.n_features_in_,
             roots,
             np.where(children < 0, nodes, children + np.repeat(roots, sizes)[:, None]).astype(np.int32),
             np.concatenate([tree.feature.clip(0) for tree in trees], dtype=np.int32),
@@ -42,7 +42,7 @@ class Forest(StoredAsArrays):
         )
 
     def probabilities(self, x: NDArray[Any]) -> NDArray[np.float64]:
-        votes = in_chunks(self._votes, as_features(x, (self.width,)))
+        votes = in_chunks(self._votes, as_rows(x, self.width))
         return votes / votes.sum(axis=1, keepdims=True)
 
     @property

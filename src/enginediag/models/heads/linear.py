@@ -6,10 +6,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from enginediag.errors import InputError
 from enginediag.grouping import grouped
-from enginediag.models.arrays import StoredAsArrays, softmax
+from enginediag.models.arrays import StoredAsArrays, as_rows, softmax
 from enginediag.models.base import TrainingSet
 
+MAX_FEATURES = 10_000  # their covariance takes 800 MB
 _BETWEEN_WEIGHT = 5.0  # scatter between windows averages out over a recording, and that between takes stays
 _WITHIN_SHRINKAGE = 0.5
 _LEAST_VARIANCE = 1e-4
@@ -25,10 +27,16 @@ class Linear(StoredAsArrays):
 
     @classmethod
     def fit(cls, training: TrainingSet, settings: None = None, seed: int = 0) -> Self:
-        takes, first_rows, take_of = grouped(training.x, training.takes * training.n_states + training.states)
+        x = as_rows(training.x)
+        if x.shape[1] > MAX_FEATURES:
+            raise InputError(
+                f"`linear` takes {MAX_FEATURES:,} values a window at most, and these features have "
+                f"{x.shape[1]:,}. Shorten the window, or use `svm`."
+            )
+        takes, first_rows, take_of = grouped(x, training.takes * training.n_states + training.states)
         take_states = training.states[first_rows]
         means = grouped(takes, take_states).means
-        within = _covariance(training.x - takes.astype(training.x.dtype)[take_of])
+        within = _covariance(x - takes.astype(x.dtype)[take_of])
         between = _covariance(takes - means[take_states])
         # A few takes show only a few of the ways in which takes differ: the diagonal stands for the rest.
         diagonal = _WITHIN_SHRINKAGE * np.diag(within) + np.diag(between) + _LEAST_VARIANCE
@@ -41,7 +49,7 @@ class Linear(StoredAsArrays):
         return cls(weights / temperature, (bias - centre @ weights) / temperature)
 
     def probabilities(self, x: NDArray[Any]) -> NDArray[np.float64]:
-        return softmax(x @ self.weights + self.bias)
+        return softmax(as_rows(x, len(self.weights)) @ self.weights + self.bias)
 
     @property
     def parameter_count(self) -> int:

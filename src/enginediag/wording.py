@@ -1,4 +1,4 @@
-"""Phrases that captions, tables and findings share."""
+"""Phrases that models, commands and reports share."""
 
 from collections.abc import Iterable
 
@@ -8,6 +8,17 @@ HELD_OUT = {
     "time": "blocks of each recording held out",
     "window": "random windows held out",
 }
+
+
+def share(value: float, decimals: int = 0) -> str:
+    """A percentage, with more decimals where rounding would claim all or nothing.
+
+    >>> share(0.8125), share(0.995), share(0.99996, 1), share(0.002), share(1)
+    ('81%', '99.5%', '99.996%', '0.2%', '100%')
+    """
+    while 1e-9 < value < 1 - 1e-9 and round(100 * value, decimals) in (0, 100):
+        decimals += 1
+    return f"{100 * value:.{decimals}f}%"
 
 
 def split_text(split: str, optimistic: bool) -> str:

@@ -1,0 +1,75 @@
+"""Puts the final fits, the detectors and the held-out scores together as a model."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from enginediag.errors import InputError
+from enginediag.evaluate.detection import Detection
+from enginediag.evaluate.fitting import Fit
+from enginediag.evaluate.folds import FINAL
+from enginediag.evaluate.scores import Score, score_detector
+from enginediag.evaluate.survey import Ingested, Survey
+from enginediag.evaluate.trials import Trial
+from enginediag.evaluate.weighing import Says, says_in
+from enginediag.models.calibration import fit_calibration
+from enginediag.pipeline.trained import Say, Trained, TrainedSensor
+from enginediag.settings.subset import pick
+from enginediag.wording import share
+
+
+def assemble(
+    trial: Trial,
+    survey: Survey,
+    ingested: Iterable[Ingested],
+    detections: Mapping[str, Detection],
+    fits: Sequence[Fit],
+    says: Says,
+    score: Score | None,
+) -> Trained:
+    """`fits` has each member's final fit. A detector alone has neither fits nor a score."""
+    config, novelty = trial.config, score_detector(survey, trial.config, list(detections.values()))
+    card = {
+        "pipeline": trial.pipeline,
+        "states": sorted({row.label for row in survey.rows}),
+        "healthy": (score or novelty)["healthy"],
+        "simulated": survey.simulated,
+        "flag_unknown": config.flag_unknown,
+        "settings": pick(config, ["machine", "speed"]),
+        "validation": "Trained on simulated data. " * survey.simulated + _validation(score, novelty),
+        "missed_fault_rate": (score or novelty)["missed_fault_rate"],
+        "false_alarm_rate": (score or novelty)["false_alarm_rate"],
+        "novelty": {
+            "window_s": config.spectrum.window_s,
+            "held_out_scores": sorted(row["novelty"] for row in novelty["rows"]),
+        },
+    }
+    if score:
+        card["calibration"] = fit_calibration(score["verdict_scores"], score["verdict_right"])
+    sensors = {}
+    for sensor, say in says_in(says, FINAL, list(detections)).items():
+        own = [fit.pipeline for member, fit in zip(trial.members, fits, strict=False) if member.sensor == sensor]
+        parts = {place: pipeline for place, pipeline in enumerate(own) if pipeline}
+        if parts or not score:
+            say = Say(say.weight, [say.parts[place] for place in parts])
+            sensors[sensor] = TrainedSensor(survey.mountings[sensor], detections[sensor].detector, say, [*parts.values()])
+    if not sensors:
+        raise InputError(f"{trial.pipeline} needs a speed, and none was found for some state. Give its `rpm`.")
+    fingerprints = np.unique([mark for own in ingested for _, notes in own for mark in notes["fingerprints"]])
+    return Trained(card, sensors, fingerprints)
+
+
+def _validation(score: Score | None, novelty: Score) -> str:
+    if score:
+        text = (
+            f"{share(score['accuracy'])} of held-out windows were right under the '{score['split']}' split (95% "
+            f"interval {share(score['ci_low'])} to {share(score['ci_high'])}, chance {share(score['chance'])})."
+        )
+        text += f" Untested states: {', '.join(score['untested'])}." if score["untested"] else ""
+    else:
+        text = (
+            f"{share(novelty['false_alarm_rate'])} of {len(novelty['rows'])} held-out recordings or blocks were "
+            f"false alarms under the '{novelty['split']}' split."
+        )
+    optimistic = (score or novelty)["optimistic"]
+    return text + (" Optimistic: this model was never tested on a separate take." if optimistic else "")

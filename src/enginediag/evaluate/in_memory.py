@@ -1,0 +1,122 @@
+"""Runs a project's steps in this process. The workflow makes the same calls, a job each."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from enginediag.evaluate.assemble import assemble
+from enginediag.evaluate.detection import fit_detector
+from enginediag.evaluate.fitting import Choices, Fit, Tables, choose, fit_head, fit_member
+from enginediag.evaluate.folds import FINAL
+from enginediag.evaluate.ingest import ingest
+from enginediag.evaluate.project import Project
+from enginediag.evaluate.scores import Score, score_trial
+from enginediag.evaluate.survey import survey
+from enginediag.evaluate.trials import Member, Trial
+from enginediag.evaluate.weighing import Says, weigh
+from enginediag.features import steps
+from enginediag.features.base import Learned
+from enginediag.features.catalog import FEATURES, parts_of
+from enginediag.features.recipe import Recipe
+from enginediag.pipeline.trained import Trained
+from enginediag.signals.sources import by_file, measured_speed
+from enginediag.signals.take import Take
+
+T = TypeVar("T")
+
+
+def _on_all_cores(function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+    """The kernels release the interpreter's lock, and networks train in processes of their own."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with ThreadPoolExecutor(cores) as pool:
+        return list(pool.map(function, items))
+
+
+class InMemory:
+    """Holds every recording, and each step's result for the steps that share it."""
+
+    def __init__(self, project: Project) -> None:
+        self.config = config = project.config
+        files = _on_all_cores(lambda own: list(ingest(own, config.sample_rate)), by_file(project.sources))
+        read = {source: (signal, notes) for file in files for source, signal, notes in file}
+        self.ingested = {
+            sensor: [(read[source][0].outline, read[source][1]) for source in own]
+            for sensor, own in project.sensor_sources.items()
+        }
+        self.survey = survey(project, self.ingested)
+        self.takes = [
+            Take(
+                {sensor: read[own[row]][0] for sensor, own in project.sensor_sources.items()},
+                measured_speed([read[source][0] for source in project.speed_sources[row]], config.speed),
+                entry.rpm,
+            )
+            for row, entry in enumerate(project.labelled)
+        ]
+        self._made: dict[str, Any] = {}
+        self.detections = {
+            sensor: fit_detector(
+                self.survey.folds("spectrum", config), self._extracted("spectrum", sensor), mounting.sample_rate
+            )
+            for sensor, mounting in self.survey.mountings.items()
+        }
+
+    def score(self, trial: Trial) -> Score:
+        folds = list(self.survey.folds(trial.members[0].features, self.config).tested)
+        held_out = [[fit.held_out for fit in self._fits(member, folds)] for member in trial.members]
+        return score_trial(trial, self.survey, held_out, self._says(trial), self.detections)[0]
+
+    def train(self, trial: Trial) -> Trained:
+        ingested = self.ingested.values()
+        if len({row.label for row in self.survey.rows}) == 1:
+            return assemble(trial, self.survey, ingested, self.detections, [], {}, None)
+        folds = list(self.survey.folds(trial.members[0].features, self.config).all)
+        finals = [self._fits(member, folds)[folds.index(FINAL)] for member in trial.members]
+        return assemble(trial, self.survey, ingested, self.detections, finals, self._says(trial), self.score(trial))
+
+    def _once(self, key: object, make: Callable[[], T]) -> T:
+        if repr(key) not in self._made:
+            self._made[repr(key)] = make()
+        return self._made[repr(key)]
+
+    def _swept(self, features: str, sensor: str) -> Tables:
+        def sweep(take: Take) -> Any:
+            return steps.joined(steps.sweep(features, self.config, take, sensor))
+
+        return self._once(("sweep", features, sensor), lambda: _on_all_cores(sweep, self.takes))
+
+    def _choices(self, features: str, sensor: str) -> Choices:
+        if not FEATURES[features].needs.choose:
+            return Choices({})
+        folds, swept = self.survey.folds(features, self.config), self._swept(features, sensor)
+        return self._once(("choose", features, sensor), lambda: choose(features, self.config, folds, swept))
+
+    def _extracted(self, features: str, sensor: str, choice: Learned | None = None) -> Tables:
+        recipe = Recipe.of(features, self.config, choice)
+        swept = self._swept(features, sensor) if recipe.feature.reuses_sweep else None
+
+        def extract(row: int) -> Any:
+            return steps.joined(steps.extract(recipe, self.takes[row], sensor, swept[row] if swept else None))
+
+        key = ("extract", features, sensor, choice)
+        return self._once(key, lambda: _on_all_cores(extract, range(len(self.takes))))
+
+    def _fits(self, member: Member, names: list[str]) -> list[Fit]:
+        folds, choices = self.survey.folds(member.features, self.config), self._choices(member.features, member.sensor)
+        bases = dict(zip(names, self._fits(member.base, names), strict=True)) if member.base else {}
+        tables = {name: self._extracted(member.features, member.sensor, choices[name].learned) for name in names}
+
+        def fit(name: str) -> Fit:
+            if bases:
+                return fit_head(member, folds, name, bases[name])
+            return fit_member(member, folds, name, tables[name], choices)
+
+        key = ("fit", member.features, member.sensor, member.classifier)
+        return _on_all_cores(lambda name: self._once((key, name), lambda: fit(name)), names)
+
+    def _says(self, trial: Trial) -> Says:
+        if not (stand_in := trial.stand_in):
+            return {}
+        parts = parts_of(stand_in.features)
+        extracted = {sensor: [self._extracted(part, sensor) for part in parts] for sensor in self.ingested}
+        return self._once(("weigh", parts), lambda: weigh(self.survey.folds(parts[0], self.config), extracted))

@@ -1,0 +1,63 @@
+"""Compare pipelines and train a model in memory, with the numbers that the workflow gives."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from threadpoolctl import threadpool_limits
+
+from enginediag.config import parse_config
+from enginediag.errors import InputError
+from enginediag.evaluate.in_memory import InMemory
+from enginediag.evaluate.project import Project
+from enginediag.evaluate.tables import trial_row
+from enginediag.evaluate.trials import Trial
+from enginediag.io.manifest import read_manifest
+from enginediag.model import Model
+from enginediag.models.catalog import DETECTOR_ONLY
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def compare(manifest: Any, pipelines: Sequence[str] | None = None, **settings: Any) -> "pd.DataFrame":
+    """The comparison table, a row a pipeline. `manifest` is a path or a DataFrame.
+
+    `settings` are those of config.yaml, with a section as a dict.
+
+    >>> compare("recordings.csv", ["mfcc/svm"], evaluation={"split": "condition"}).accuracy  # doctest: +SKIP
+    """
+    import pandas as pd
+
+    project = _project(manifest, [pipelines] if isinstance(pipelines, str) else pipelines, settings)
+    if not project.comparison:
+        raise InputError(f"All recordings are '{project.states[0]}', so there is nothing to compare. Use `train`.")
+    with _as_in_a_job():
+        run = InMemory(project)
+        return pd.DataFrame([trial_row(trial, [run.score(trial)]) for trial in project.comparison])
+
+
+def train(manifest: Any, pipeline: str = "spectrum/linear", **settings: Any) -> Model:
+    """A model fitted on all labelled recordings, and calibrated on held-out ones. One state gives a detector.
+
+    >>> train("recordings.csv", "spectrum/linear").save("model")  # doctest: +SKIP
+    """
+    project = _project(manifest, None if pipeline == DETECTOR_ONLY else [pipeline], settings)
+    if pipeline == DETECTOR_ONLY and project.comparison:
+        raise InputError(f"{DETECTOR_ONLY} is for one state. With several, name a pipeline such as spectrum/linear.")
+    with _as_in_a_job():
+        return Model(**vars(InMemory(project).train(Trial(project.models[0], project.config))))
+
+
+def _as_in_a_job() -> threadpool_limits:
+    """Matrix products round differently on more threads. The limit ends with the call."""
+    return threadpool_limits(1)
+
+
+def _project(manifest: Any, pipelines: Sequence[str] | None, settings: dict[str, Any]) -> Project:
+    if "recordings" in settings or settings.get("studies"):
+        raise InputError("`recordings` and `studies` are settings of the workflow. Leave them out here.")
+    config = parse_config(settings, None if pipelines is None else {"pipelines": list(pipelines)})
+    name = os.path.abspath(manifest) if isinstance(manifest, str | os.PathLike) else "The manifest"  # noqa: PTH100
+    return Project(replace(config, recordings=name), read_manifest(manifest))
