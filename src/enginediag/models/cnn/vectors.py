@@ -2,7 +2,6 @@
 
 The auto-vectoriser will not hold a tile of sums in registers, so the CNN's kernels spell theirs out.
 Arrays must be C-contiguous. An index counts elements of the flattened array and is not checked.
-These functions are compiled into their callers: after an edit here, delete numba's cache.
 """
 
 from typing import Any
