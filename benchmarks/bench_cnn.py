@@ -12,10 +12,10 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from timing import best_seconds
 
+from enginediag.models.backend import ENVIRONMENT
 from enginediag.models.base import TrainingSet
 from enginediag.models.cnn.classifier import Cnn
-from enginediag.models.cnn.export import keras_twin
-from enginediag.models.cnn.network import Weights
+from enginediag.models.cnn.weights import Weights
 from enginediag.models.cnn_pictures import JET, SIDE
 from enginediag.settings.models import CnnSettings
 
@@ -40,7 +40,9 @@ def time_ours(data: TrainingSet) -> list[float]:
 
 def time_keras(data: TrainingSet) -> list[float]:
     """The best epoch of bare steps on pictures already coloured, which favours Keras."""
-    from enginediag.models.backend import keras
+    import keras
+
+    from enginediag.models.cnn.export import keras_twin
 
     model = keras_twin(Weights.initial(STATES, np.random.default_rng(0)), CnnSettings.dropout)
     model.compile(keras.optimizers.Adam(CnnSettings.learning_rate), "sparse_categorical_crossentropy")
@@ -54,9 +56,9 @@ def time_keras(data: TrainingSet) -> list[float]:
 
 
 def milliseconds_a_picture(one_dnn: str | None) -> np.ndarray:
-    switches = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "TF_ENABLE_ONEDNN_OPTS": one_dnn or "0"}
+    switches = {"OMP_NUM_THREADS": "1", "TF_ENABLE_ONEDNN_OPTS": one_dnn or "0"}
     command = [sys.executable, __file__, "ours" if one_dnn is None else "keras"]
-    printed = subprocess.check_output(command, env=os.environ | switches, text=True)
+    printed = subprocess.check_output(command, env=os.environ | ENVIRONMENT | switches, text=True)
     return np.array(json.loads(printed.splitlines()[-1])) * 1e3 / PICTURES
 
 

@@ -1,17 +1,22 @@
 """The LSTM against stock Keras on the same network, and the SVM against scikit-learn's grid search."""
 
+import os
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from timing import Case, print_table
 
-from enginediag.models.backend import keras
+from enginediag.models.backend import ENVIRONMENT, keep_keras_loaded
 from enginediag.models.base import TrainingSet
 from enginediag.models.heads.svm import Svm
 from enginediag.models.sequence.classifiers import Lstm
 from enginediag.settings.models import LstmSettings, SvmSettings
 
+os.environ |= ENVIRONMENT  # stock Keras gets the one thread that our fits get
 STATES = 5
 
 
@@ -22,10 +27,15 @@ def random_cepstra(windows: int) -> TrainingSet:
     return TrainingSet(x.astype(np.float32), states, takes, takes, np.zeros_like(takes))
 
 
-def stock_fit(training: TrainingSet, settings: LstmSettings) -> None:
-    model = Lstm.untrained(training, settings, 0).model
+def stock_fit(training: TrainingSet, settings: LstmSettings) -> Any:
+    import keras
+
+    from enginediag.models.sequence.architectures import untrained
+
+    model = untrained("lstm", training.x, STATES, settings)
     model.compile(keras.optimizers.Adam(settings.learning_rate), "sparse_categorical_crossentropy")
     model.fit(training.x, training.states, batch_size=settings.batch_size, epochs=settings.epochs, verbose=0)
+    return model
 
 
 def grid_search(training: TrainingSet, settings: SvmSettings) -> None:
@@ -39,15 +49,19 @@ def grid_search(training: TrainingSet, settings: SvmSettings) -> None:
 
 
 def cases(quick: bool) -> Iterator[Case]:
-    stock_fit(random_cepstra(32), LstmSettings(epochs=1))
+    """Neither side is charged for importing TensorFlow."""
+    model = stock_fit(random_cepstra(32), LstmSettings(epochs=1))
     for windows, epochs in [(101, 5)] if quick else [(101, 35), (500, 5), (5003, 1)]:
         training, settings = random_cepstra(windows), LstmSettings(epochs=epochs)
         ours, stock = partial(Lstm.fit, training, settings, 0), partial(stock_fit, training, settings)
-        yield Case("LSTM fit", f"{windows} windows x {epochs} epochs", ours, {"Keras fit": stock})
+        with keep_keras_loaded():
+            yield Case("LSTM fit", f"{windows} windows x {epochs} epochs", ours, {"Keras fit": stock})
 
     training = random_cepstra(120)
-    lstm = Lstm.untrained(training, LstmSettings(), 0)
-    stock = partial(lstm.model.predict, training.x, verbose=0)
+    with TemporaryDirectory() as folder:
+        model.save(Path(folder, "lstm.keras"))
+        lstm = Lstm.load(Path(folder))
+    stock = partial(model.predict, training.x, verbose=0)
     stock()
     yield Case("LSTM prediction", "120 windows", partial(lstm.probabilities, training.x), {"Keras": stock})
 

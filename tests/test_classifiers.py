@@ -1,9 +1,12 @@
+import io
 import logging
 import subprocess
 import sys
+import zipfile
 from dataclasses import replace
 from functools import cache
 
+import keras
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
@@ -11,11 +14,12 @@ from sklearn.svm import SVC
 
 from enginediag.errors import InputError
 from enginediag.models.arrays import sigmoid
-from enginediag.models.backend import keras
+from enginediag.models.backend import keep_keras_loaded
 from enginediag.models.base import TrainingSet
 from enginediag.models.heads import dbn, svm
 from enginediag.models.heads.elm import Elm
 from enginediag.models.heads.forest import Forest
+from enginediag.models.sequence.architectures import untrained
 from enginediag.models.sequence.classifiers import Cnn1d, Lstm, LstmHead, Rnn
 from enginediag.settings import models as settings
 
@@ -44,6 +48,17 @@ def windows(shape, *, n=90, n_states=3, noise=0.5, seed=1):
     x = (x + 50) * np.geomspace(1e-3, 1e3, shape[-1])
     x[..., 0] = 0.1
     return TrainingSet(x.astype(np.float32), states, takes, takes, np.zeros_like(takes))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_keras_process():
+    with keep_keras_loaded():
+        yield
+
+
+def through_file(kind, model, folder):
+    model.save(folder / f"{kind.architecture}.keras")
+    return kind.load(folder)
 
 
 @cache
@@ -99,11 +114,14 @@ def test_a_handful_of_windows_in_two_states_is_learned(kind, n):
     np.testing.assert_array_equal(probabilities.argmax(axis=1), training.states)
 
 
-def test_plain_classifiers_load_without_heavy_imports(tmp_path):
-    script = "import sys, pathlib\n"
-    for kind in PLAIN:
+def test_classifiers_load_and_predict_without_heavy_imports(tmp_path):
+    script = "import sys, pathlib, numpy\n"
+    script += "import enginediag.models.cnn.classifier, enginediag.models.sequence.classifiers\n"
+    script += "assert not {'numba', 'h5py', 'scipy'} & set(sys.modules)\n"
+    for kind, (_, shape) in ALL.items():
         fitted(kind)[0].save(tmp_path)
-        script += f"from {kind.__module__} import {kind.__name__} as k; k.load(pathlib.Path(sys.argv[1]))\n"
+        script += f"from {kind.__module__} import {kind.__name__} as k\n"
+        script += f"k.load(pathlib.Path(sys.argv[1])).probabilities(numpy.ones({(1, *shape)}))\n"
     script += "assert not {'tensorflow', 'keras', 'sklearn'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
 
@@ -119,34 +137,101 @@ def test_plain_classifiers_load_without_heavy_imports(tmp_path):
         (Cnn1d, settings.Cnn1dSettings(), 182_729, 0.05),
     ],
 )
-def test_parameter_counts_match_the_paper(kind, options, count, tolerance):
-    network = kind.untrained(windows((32, 17), n_states=5), options, 0)
+def test_parameter_counts_match_the_paper(kind, options, count, tolerance, tmp_path):
+    network = through_file(kind, untrained(kind.architecture, windows((32, 17)).x, 5, options), tmp_path)
     assert abs(network.parameter_count - count) <= tolerance * count
 
 
 @pytest.mark.parametrize("kind", NETWORKS)
-def test_plain_keras_opens_the_file_and_agrees(kind, tmp_path):
+def test_plain_keras_opens_the_file_and_agrees_in_every_layer(kind, tmp_path):
     model, unseen = fitted(kind)
     model.save(tmp_path)
     (file,) = tmp_path.glob("*.keras")
-    np.testing.assert_allclose(
-        keras.models.load_model(file)(unseen.x), model.probabilities(unseen.x), atol=1e-5
-    )
+    values, ours = unseen.x, model.activations(unseen.x)
+    for layer in keras.models.load_model(file).layers:
+        values = layer(values)
+        if layer.name in ours:
+            np.testing.assert_allclose(ours.pop(layer.name), np.reshape(values, (90, -1)), atol=1e-5)
+    assert not ours
+    np.testing.assert_allclose(values, model.probabilities(unseen.x), atol=1e-5)
+
+
+@pytest.mark.parametrize("layout", ["channels_last", "channels_first"])
+@pytest.mark.parametrize("shape", [(7, 5), (1, 1)])
+def test_odd_lengths_and_the_layouts_of_version_1_agree_with_keras(layout, shape, tmp_path):
+    x = np.random.default_rng(0).normal(size=(20, *shape)).astype(np.float32)
+    before = keras.config.image_data_format()
+    keras.config.set_image_data_format(layout)
+    try:
+        model = untrained("cnn1d", x, 3, NETWORKS[Cnn1d][0])
+    finally:
+        keras.config.set_image_data_format(before)
+    np.testing.assert_allclose(through_file(Cnn1d, model, tmp_path).probabilities(x), model(x), atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", NETWORKS)
+def test_a_networks_row_is_the_same_to_the_bit_in_any_batch(kind):
+    model, unseen = fitted(kind)
+    alone = [model.probabilities(row[None])[0] for row in unseen.x]
+    np.testing.assert_array_equal(model.probabilities(np.asfortranarray(unseen.x[::-1]))[::-1], alone)
 
 
 def test_training_equals_keras_fit(caplog):
     training = windows(CEPSTRA)
     options = settings.LstmSettings(units=12, epochs=6, decay_after=4, batch_size=90, dropout=0)
     with caplog.at_level(logging.INFO, logger="enginediag"):
-        ours = Lstm.fit(training, options, 0).model
-    stock = Lstm.untrained(training, options, 0).model
+        ours = [array for layer in Lstm.fit(training, options, 0).layers for array in layer.weights]
+    keras.utils.set_random_seed(0)
+    stock = untrained("lstm", training.x, 3, options)
     stock.compile(keras.optimizers.Adam(1e-3), "sparse_categorical_crossentropy")
     schedule = keras.callbacks.LearningRateScheduler(lambda epoch: 1e-3 if epoch < 4 else 1e-4)
     history = stock.fit(training.x, training.states, batch_size=90, epochs=6, callbacks=[schedule], verbose=0)
-    for got, expected in zip(ours.get_weights(), stock.get_weights(), strict=True):
+    for got, expected in zip(ours, stock.get_weights(), strict=True):
         np.testing.assert_allclose(got, expected, atol=1e-5)
     logged = [float(message.split()[-1]) for message in caplog.messages if message.startswith("epoch")]
     np.testing.assert_allclose(logged, history.history["loss"], atol=1e-4)
+
+
+def test_networks_refuse_what_they_cannot_learn():
+    options = NETWORKS[Lstm][0]
+    with pytest.raises(InputError, match="cepstral features"):
+        Lstm.fit(windows(EMBEDDING), options, 0)
+    with pytest.raises(InputError, match="8 equal steps"):
+        LstmHead.fit(windows((10,)), settings.LstmHeadSettings(), 0)
+    with pytest.raises(InputError, match="a state for each"):
+        Lstm.fit(replace(windows(CEPSTRA), states=np.arange(3)), options, 0)
+
+
+def test_a_damaged_or_foreign_network_file_is_refused(tmp_path):
+    def refused(cause):
+        with pytest.raises(InputError, match=f"(?s)lstm.keras is not a readable network.*{cause}"):
+            Lstm.load(tmp_path)
+
+    def rewrite(member, change):
+        with zipfile.ZipFile(io.BytesIO(whole)) as old, zipfile.ZipFile(path, "w") as new:
+            for name in old.namelist():
+                new.writestr(name, change(old.read(name)) if name == member else old.read(name))
+
+    network, path = fitted(Lstm)[0], tmp_path / "lstm.keras"
+    whole, kernel = network.keras_file, network.layers[1].weights[0]
+    refused("No such file")
+    path.write_bytes(whole[:-100])
+    refused("not a zip")
+    path.write_bytes(whole.replace(kernel.tobytes(), (kernel + 1).tobytes()))
+    refused("CRC")
+    rewrite("model.weights.h5", lambda data: data[:2000])
+    refused("truncated")
+    rewrite("model.weights.h5", lambda data: data.replace(kernel.tobytes(), (kernel * np.nan).tobytes()))
+    refused("NaN")
+    for old, new, cause in [
+        (b'"go_backwards": false', b'"go_backwards": true', "go_backwards"),
+        (b'"LSTM"', b'"GRU"', "no GRU layer"),
+        (b'"Sequential"', b'"Functional"', "not a Sequential"),
+        (b'"lstm_2"', b'"other"', "other"),
+        (b"[null, 6, 5]", b"[null, 6, 4]", "shapes"),
+    ]:
+        rewrite("config.json", lambda data, old=old, new=new: data.replace(old, new))
+        refused(cause)
 
 
 def test_dropout_acts_in_training():

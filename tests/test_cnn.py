@@ -4,16 +4,18 @@ import sys
 import zipfile
 from dataclasses import replace
 
+import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from enginediag.errors import InputError
 from enginediag.models.base import TrainingSet
 from enginediag.models.cnn.classifier import FILE_NAME, Cnn
 from enginediag.models.cnn.export import keras_twin
 from enginediag.models.cnn.moments import PatchMoments
-from enginediag.models.cnn.network import Weights
 from enginediag.models.cnn.training import Trainer
+from enginediag.models.cnn.weights import Weights
 from enginediag.models.cnn_pictures import JET
 from enginediag.settings.models import CnnSettings
 
@@ -55,8 +57,6 @@ def without_convolution_biases(model):
 
 
 def keras_loss_and_gradients(model, x, states):
-    from enginediag.models.backend import keras, tf
-
     with tf.GradientTape() as tape:
         loss = keras.losses.SparseCategoricalCrossentropy()(states, model(JET[x], training=True))
     return float(loss), tape.gradient(loss, without_convolution_biases(model))
@@ -75,8 +75,6 @@ def cnn(data):
 @pytest.fixture
 def double_precision():
     """In float32, Keras's own rounding moves its gradients by up to 3%: too much for a reference."""
-    from enginediag.models.backend import keras
-
     policy = keras.config.dtype_policy()
     keras.config.set_dtype_policy("float64")
     yield
@@ -116,8 +114,6 @@ def test_loss_and_gradients_equal_keras(data, batch, double_precision):
 
 
 def test_adam_steps_equal_keras(data, double_precision):
-    from enginediag.models.backend import keras
-
     weights, start = uneven_weights(), uneven_weights()
     twin, adam = keras_twin(weights, dropout=0), keras.optimizers.Adam(1e-4)
     trainer, variables = (
@@ -187,8 +183,6 @@ def test_activations_cover_every_layer(cnn, data):
 
 
 def test_exported_model_opens_in_plain_keras(cnn, data, tmp_path):
-    from enginediag.models.backend import keras
-
     cnn.save(tmp_path)
     Cnn.load(tmp_path).export(tmp_path)
     model = keras.models.load_model(tmp_path / "cnn.keras")

@@ -12,9 +12,8 @@ from enginediag.arrays import Floats, Singles
 from enginediag.models.cnn import kernels
 from enginediag.models.cnn.layout import Planes, aligned_zeros
 from enginediag.models.cnn.vectors import LANES
+from enginediag.models.cnn.weights import EPSILON
 from enginediag.models.cnn_pictures import JET, SIDE, Pictures
-
-EPSILON = 1e-3  # Keras's default for batch norm
 
 
 class Block:
@@ -49,6 +48,10 @@ class Block:
         """Planes that stay valid until the next call."""
         kernels.activate(self._pooled[slot], self._scale, self._shift, self.layout.inside, self._output)
         return self._output
+
+    def feature_map(self, slot: int) -> Singles:
+        """`output` as (row, column, channel)."""
+        return self.layout.pixels(self.output(slot)).transpose(1, 2, 0)
 
     def receive(self, slot: int, gradient: Singles) -> None:
         """Take the gradient of the latest `output` back through the ReLU."""

@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 from enginediag.arrays import Floats, Singles
 from enginediag.checks import as_count
 from enginediag.errors import InputError
+from enginediag.models.backend import build_keras_file
 from enginediag.models.base import TrainingSet
-from enginediag.models.cnn.export import keras_twin
-from enginediag.models.cnn.network import DENSE_WIDTHS, Stack, Weights, feature_map, log_softmax
-from enginediag.models.cnn.training import Trainer
+from enginediag.models.cnn.weights import DENSE_WIDTHS, Weights, log_softmax
 from enginediag.models.cnn_pictures import SIDE, Pictures
 from enginediag.settings.models import CnnSettings
+
+if TYPE_CHECKING:  # the kernels bring numba, so they are imported where they are first used
+    from enginediag.models.cnn.network import Stack
 
 FILE_NAME, KERAS_FILE_NAME = "cnn.npz", "cnn.keras"
 MAX_BATCH = 2048  # training holds 2 MB for each picture of a batch
@@ -42,6 +44,8 @@ class Cnn:
 
     @classmethod
     def fit(cls, training: TrainingSet, settings: CnnSettings, seed: int) -> Self:
+        from enginediag.models.cnn.training import Trainer
+
         pictures = _as_pictures(training.x)
         if not 0 < len(pictures) == len(training.states):
             raise InputError(
@@ -59,16 +63,9 @@ class Cnn:
         path = folder / FILE_NAME
         try:
             with np.load(path) as stored:
-                weights = Weights.initial(int(stored["n_states"]), np.random.default_rng(0))
-                for place, array in enumerate(weights.arrays):
-                    # The kernels check no bounds, so no other shape may reach them.
-                    if (values := stored[f"arr_{place}"]).shape != array.shape:
-                        raise ValueError("its layers have other shapes")
-                    array[:] = values
-                if not weights.finite:
-                    raise ValueError("some weights are NaN or infinite")
-                return cls(weights, float(stored["dropout"]))
-        except (OSError, KeyError, ValueError, zipfile.BadZipFile) as error:
+                dropout, count = float(stored["dropout"]), sum(name.startswith("arr_") for name in stored)
+                return cls(Weights.from_arrays([stored[f"arr_{place}"] for place in range(count)]), dropout)
+        except (OSError, LookupError, ValueError, EOFError, zipfile.BadZipFile) as error:
             raise InputError(f"{path} is not a readable CNN ({error}). Train the model again.") from error
 
     def save(self, folder: Path) -> None:
@@ -78,7 +75,9 @@ class Cnn:
 
     def export(self, folder: Path) -> None:
         """Write the Keras twin. Only final models pay the seconds that importing TensorFlow takes."""
-        keras_twin(self.weights, self.dropout).save(folder / KERAS_FILE_NAME)
+        arrays = {f"arr_{place}": array for place, array in enumerate(self.weights.arrays)}
+        twin = build_keras_file("enginediag.models.cnn.export:twin_of_arrays", dropout=self.dropout, **arrays)
+        (folder / KERAS_FILE_NAME).write_bytes(twin)
 
     @property
     def parameter_count(self) -> int:
@@ -110,20 +109,22 @@ class Cnn:
             hidden = self._hidden(stack)
             matrix, bias = self.weights.dense[-1]
             for number, block in enumerate(stack.blocks, 1):
-                layers.setdefault(f"block {number}", []).append(_averaged_down(feature_map(block, 0)))
+                layers.setdefault(f"block {number}", []).append(_averaged_down(block.feature_map(0)))
             for number, values in enumerate([*hidden, hidden[-1] @ matrix + bias], 1):
                 layers.setdefault(f"dense {number}", []).append(values)
         return {name: np.array(rows, np.float32) for name, rows in layers.items()}
 
-    def _each_through_blocks(self, x: NDArray[Any]) -> Iterator[Stack]:
+    def _each_through_blocks(self, x: NDArray[Any]) -> Iterator["Stack"]:
+        from enginediag.models.cnn.network import Stack
+
         stack = Stack(slots=1)
         stack.begin(self.weights)
         for picture in _as_pictures(x):
             stack.forward_alone(picture)
             yield stack
 
-    def _hidden(self, stack: Stack) -> list[Singles]:
-        values = [feature_map(stack.blocks[-1], 0).ravel()]
+    def _hidden(self, stack: "Stack") -> list[Singles]:
+        values = [stack.blocks[-1].feature_map(0).ravel()]
         for matrix, bias in self.weights.dense[:-1]:
             values.append(values[-1] @ matrix + bias)
         return values[1:]

@@ -2,18 +2,21 @@
 
 from typing import Any
 
+import keras
 import numpy as np
 
 from enginediag.arrays import Singles
-from enginediag.models.cnn.blocks import EPSILON
-from enginediag.models.cnn.network import DENSE_WIDTHS, Weights
+from enginediag.models.cnn.weights import DENSE_WIDTHS, EPSILON, Weights
 from enginediag.models.cnn_pictures import SIDE
+
+
+def twin_of_arrays(dropout: float, **arrays: Singles) -> Any:
+    """`keras_twin` as `backend.build_keras_file` calls it, with `Weights.arrays` named in their order."""
+    return keras_twin(Weights.from_arrays(list(arrays.values())), dropout)
 
 
 def keras_twin(weights: Weights, dropout: float) -> Any:
     """The same network and weights. It takes `JET[pictures]` and gives probabilities."""
-    from enginediag.models.backend import keras
-
     layers = keras.layers
     stack = [keras.Input((SIDE, SIDE, 3))]
     arrays: list[Singles] = []

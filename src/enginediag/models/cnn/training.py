@@ -10,7 +10,8 @@ from enginediag.arrays import Singles
 from enginediag.errors import InputError
 from enginediag.jit import kernel
 from enginediag.models.cnn.moments import PatchMoments
-from enginediag.models.cnn.network import Stack, Weights, feature_map, log_softmax
+from enginediag.models.cnn.network import Stack
+from enginediag.models.cnn.weights import Weights, log_softmax
 from enginediag.models.cnn_pictures import Pictures
 from enginediag.settings.models import CnnSettings
 
@@ -106,7 +107,7 @@ class Trainer:
                     stack.first.forward(slot, self._pictures[batch[slot]])
                 block.forward(slot)
             block.normalise_by(block.statistics(len(batch)))
-        return np.array([feature_map(stack.blocks[-1], slot).copy() for slot in slots])
+        return np.array([stack.blocks[-1].feature_map(slot).copy() for slot in slots])
 
     def _through_dense(self, x: Singles, states: NDArray[np.int64]) -> tuple[float, Singles, list[Singles]]:
         """The loss, the gradient of `x`, and those of the dense layers."""
