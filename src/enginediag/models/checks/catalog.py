@@ -23,7 +23,7 @@ def band_levels(rows: Floats) -> Floats:
     return levels - levels.mean(axis=1, keepdims=True)
 
 
-def _resonances(rows: Floats) -> Floats:
+def resonances(rows: Floats) -> Floats:
     """Of unit length, since their depth varies with speed."""
     ripples = fft.dct(rows[:, FLOOR], norm="ortho")[:, _RIPPLES]
     return ripples / (np.linalg.norm(ripples, axis=1, keepdims=True) + 0.01)
@@ -67,7 +67,7 @@ class Check:
 
 CHECKS = (
     Check("bands", band_levels, _like_neighbours, _rms, 2.0),
-    Check("resonances", _resonances, _like_neighbours, _rms, 1.5),
+    Check("resonances", resonances, _like_neighbours, _rms, 1.5),
     Check("coupling", lambda rows: rows[:, COUPLING], _like_all, _rms, 1.5),
     Check("cycle", lambda rows: rows[:, PATTERN], _like_band_and_harmonic, _rms, 1.5, needs_cycles=True),
     Check("sector", lambda rows: rows[:, PATTERN], _like_band_and_harmonic, _worst_sector, 2.0, False, True, 0.25),

@@ -8,19 +8,21 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from enginediag.arrays import Floats, Indices, Singles
-from enginediag.features.vitals import LEVEL, RPM
+from enginediag.features.vitals import LEVEL, RPM, has_cycles
 from enginediag.models.checks.catalog import CHECKS, Check
 from enginediag.models.checks.expectation import Expectation, Expected
 from enginediag.models.checks.limits import Limit, Variation, highest
 from enginediag.models.checks.patterns import mean_row, turned, turned_alike
 
+MOST = 0.9
 _FOLDS = 10
 _MOST_WINDOWS = 256
 _MOST_COPIED_TAKES = 16
 _FEW_TAKES = 0.5  # over their count, as a share of a limit: the worst of a few takes is soon exceeded
 _OVERALL_LIMIT = 1.15
+_LONE_OVERALL_LIMIT = 1.3
 _OVERALL_MARGIN = 1.1
-_LOOSE = 1.5
+_LOOSE = 1.3
 _LOUDER_DB = 3.5  # half as much again in RMS
 _FASTER = 1.03
 _NEAREST_GAIN = 0.1  # in log squared error, which the nearest take must gain on interpolation to be used
@@ -56,8 +58,10 @@ class Closeness:
     loudest_db: float  # at any trained speed
 
     @classmethod
-    def fit(cls, takes: Sequence[Example], has_speed: bool) -> Self:
+    def fit(cls, takes: Sequence[Example], is_alone: bool) -> Self:
+        """A state that `is_alone` has no fault to be mistaken for, and each of its alarms stops a test."""
         means = turned_alike(np.array([mean_row(take.rows) for take in takes]))
+        has_speed, cycling = (found.mean() >= MOST for found in (np.isfinite(means[:, RPM]), has_cycles(means)))
         partitions = _partitions(takes, has_speed)
         by_speed, (held_out, expected) = _better_expectation(means, partitions, has_speed)
         windows, copies = _window_pairs(takes, means), _copy_pairs(takes, means)
@@ -66,16 +70,16 @@ class Closeness:
 
         # Without a speed nothing tells a recording at a trained speed from one beyond them.
         caution = 1 + _FEW_TAKES * (1 if by_speed and has_speed else 2) / len(np.unique(partitions[0]))
-        checks = [check for check in CHECKS if has_speed or not check.needs_cycles]
+        checks = [check for check in CHECKS if cycling or not check.needs_cycles]
         fitted = [Limit.fit(check, variation, caution) for check in checks]
         overall = _overall(checks, [distances for _, distances in fitted])
 
         missed_db = np.abs(held_out[:, LEVEL] - expected.rows[:, LEVEL])
         return cls(
             examples=means.astype(np.float32),
-            by_speed=by_speed,
+            by_speed=bool(by_speed),
             limits={check.name: limit for check, (limit, _) in zip(checks, fitted, strict=True)},
-            overall_limit=max(_OVERALL_LIMIT * caution, _OVERALL_MARGIN * highest(overall)),
+            overall_limit=max((_LONE_OVERALL_LIMIT if is_alone else _OVERALL_LIMIT) * caution, _OVERALL_MARGIN * highest(overall)),
             louder_db=_LOUDER_DB + (float(np.quantile(missed_db, 0.9)) if len(missed_db) else 0.0),
             loudest_db=_loudest_db(means[:, LEVEL], np.array([take.condition for take in takes])),
         )

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enginediag.arrays import Floats
-from enginediag.features.vitals import CYCLE_BANDS, HARMONICS, PATTERN, RPM, UNEVENNESS
+from enginediag.features.vitals import CYCLE_BANDS, HARMONICS, PATTERN, RPM, has_cycles
 
 _STEPS = 720
 _TURNS = np.exp(2j * np.pi * np.outer(np.arange(1, HARMONICS + 1), np.arange(_STEPS)) / _STEPS)
@@ -43,7 +43,7 @@ def mean_row(rows: NDArray[Any]) -> Floats:
     if len(rows) == 1:
         return rows[0].astype(np.float64)
     mean = rows.mean(axis=0, dtype=np.float64)
-    cycling = rows[rows[:, UNEVENNESS].any(axis=1)]
+    cycling = rows[has_cycles(rows)]
     if len(cycling):
         mean[PATTERN.start :] = turned_alike(cycling)[:, PATTERN.start :].mean(axis=0)
     speeds = rows[np.isfinite(rows[:, RPM]), RPM]

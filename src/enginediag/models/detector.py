@@ -1,0 +1,144 @@
+"""Tells how far a recording lies from each state that was trained on. Above 1 is beyond the limit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from enginediag.arrays import Floats, Indices, Mask, Singles
+from enginediag.errors import InputError
+from enginediag.features.spectrum import band_edges
+from enginediag.features.vitals import LEVEL, PATTERN, RPM, UNEVENNESS, has_cycles, without_speed
+from enginediag.models.arrays import from_arrays, to_arrays
+from enginediag.models.checks.closeness import MOST, Closeness, Example, thinned
+from enginediag.models.checks.machine import SameMachine
+from enginediag.models.checks.patterns import mean_row
+
+DETECTOR_FILE = "detector.npz"
+_MOST_EXAMPLES = 256
+_FEWEST_OF_A_STATE = 48
+_SAME_SPEED = 0.05
+
+
+class Novelty(NamedTuple):
+    """Each is (rows, states)."""
+
+    strict: Floats  # against what the state's own takes show
+    allowed: Floats  # what decides: `strict` for a healthy state, and a wider limit for a fault
+
+
+class Judge(Protocol):
+    """What a verdict asks of a detector of any format version."""
+
+    @property
+    def edges_hz(self) -> Floats: ...
+
+    @property
+    def follows_speed(self) -> bool: ...
+
+    @property
+    def quietest_db(self) -> float: ...
+
+    @property
+    def rpm_range(self) -> Floats: ...
+
+    def novelty(self, rows: Floats, windows: Floats) -> Novelty:
+        """Of rows of `vitals` that each average so many windows."""
+
+    def expected(self, row: Floats, state: int) -> Floats:
+        """The row of `vitals` that this one is compared with."""
+
+    def save(self, folder: Path) -> None: ...
+
+
+@dataclass(frozen=True)
+class Detector:
+    states: dict[str, Closeness]  # by number. A fold may lack some
+    healthy: Mask  # of all the project's states
+    machine: SameMachine
+    follows_speed: bool
+    edges_hz: Floats
+
+    @classmethod
+    def fit(
+        cls, takes: Sequence[Example], states: Indices, healthy: Mask, sample_rate: float, *, speed_is_stated: bool
+    ) -> Self:
+        quota = max(_MOST_EXAMPLES // len(healthy), _FEWEST_OF_A_STATE)
+        chosen = {state: _covering([takes[at] for at in np.flatnonzero(states == state)], quota) for state in np.unique(states)}
+        if any(sum(len(take.rows) for take in own) < 2 for own in chosen.values()):
+            chosen = {state: own for state, own in chosen.items() if sum(len(take.rows) for take in own) > 1}
+        if not chosen:
+            raise InputError("No state has a second window to set the novelty limits by. Record longer takes.")
+        everything = [take for own in chosen.values() for take in own]
+        usual = [take for state, own in chosen.items() if healthy[state] for take in own] or everything
+        follows_speed = speed_is_stated or _is_true_speed(usual, everything)
+        if not follows_speed:
+            chosen = {state: [_without_speed(take) for take in own] for state, own in chosen.items()}
+        fitted = {str(state): Closeness.fit(own, len(healthy) == 1) for state, own in chosen.items()}
+        return cls(fitted, healthy, SameMachine.fit(everything), follows_speed, band_edges(sample_rate))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        with np.load(folder / DETECTOR_FILE, allow_pickle=False) as stored:
+            return from_arrays(cls, dict(stored))
+
+    def save(self, folder: Path) -> None:
+        np.savez(folder / DETECTOR_FILE, allow_pickle=False, **to_arrays(self))
+
+    @property
+    def quietest_db(self) -> float:
+        return float(self._trained(LEVEL).min())
+
+    @property
+    def rpm_range(self) -> Floats:
+        return np.array([np.fmin.reduce(self._trained(RPM)), np.fmax.reduce(self._trained(RPM))])
+
+    def novelty(self, rows: Floats, windows: Floats) -> Novelty:
+        """A state that the detector knows nothing of is as near as the machine itself."""
+        rows = rows if self.follows_speed else without_speed(rows)
+        strict, allowed = np.tile(self.machine(rows, windows)[:, None], (2, 1, len(self.healthy)))
+        for name, closeness in self.states.items():
+            state, found = int(name), closeness.distances(rows, windows)
+            # A fault may well grow louder, and remain the same fault.
+            own = found.strict.max(axis=1) if self.healthy[state] else found.strict[:, :-1].max(axis=1)
+            allowed[:, state] = np.maximum(allowed[:, state], own if self.healthy[state] else found.loose)
+            strict[:, state] = own
+        return Novelty(strict, allowed)
+
+    def expected(self, row: Floats, state: int) -> Floats:
+        rows = row[None] if self.follows_speed else without_speed(row[None])
+        closeness = self.states.get(str(state)) or next(iter(self.states.values()))
+        return closeness.distances(rows, np.ones(1)).expected[0]
+
+    def _trained(self, column: int) -> Singles:
+        return np.concatenate([closeness.examples[:, column] for closeness in self.states.values()])
+
+
+def _covering(takes: list[Example], quota: int) -> list[Example]:
+    """So many takes, from all conditions and groups, and all of those with copies."""
+    copied = [take for take in takes if take.copies is not None][:quota]
+    others = sorted((take for take in takes if take.copies is None), key=lambda take: (take.condition, take.group))
+    return copied + [others[place] for place in thinned(len(others), quota - len(copied))]
+
+
+def _without_speed(take: Example) -> Example:
+    arrays = {name: getattr(take, name) for name in ("rows", "originals", "copies")}
+    return replace(take, **{name: without_speed(rows) for name, rows in arrays.items() if rows is not None})
+
+
+def _is_true_speed(usual: Sequence[Example], everything: Sequence[Example]) -> bool:
+    """Tracked with no hint, an engine gives its speed, and a plain machine whichever of its rates is clearest.
+
+    An engine's cycles repeat more than they differ. Failing that, takes of one condition must agree.
+    """
+    means = np.array([mean_row(take.rows) for take in usual])
+    if has_cycles(means).mean() < MOST:
+        return False
+    repeats = np.sqrt(2 * np.square(means[:, PATTERN]).mean(axis=1)) > means[:, UNEVENNESS].mean(axis=1)
+    speeds = np.log([mean_row(take.rows)[RPM] for take in everything])
+    conditions = np.array([take.condition for take in everything])
+    shared = [speeds[conditions == condition] for condition in np.flatnonzero(np.bincount(conditions) > 1)]
+    agree = [np.abs(own - np.median(np.nan_to_num(own))) < _SAME_SPEED for own in shared]
+    return bool(repeats.mean() >= MOST or not agree or np.concatenate(agree).mean() >= MOST)

@@ -1,0 +1,55 @@
+"""A linear classifier that withstands disturbances, having learned from disturbed copies of its takes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from enginediag.arrays import Floats
+from enginediag.models.arrays import from_arrays, to_arrays
+from enginediag.models.base import TrainingSet
+from enginediag.models.heads.linear import Linear
+
+STURDY_FILE = "sturdy.npz"
+
+
+@dataclass(frozen=True)
+class Sturdy:
+    """Quiet bands tell states apart until noise buries them, so one model reads them and another does without."""
+
+    quiet: Linear
+    noisy: Linear
+    gate: Linear  # which of the two suits a window
+
+    @classmethod
+    def fit(cls, training: TrainingSet, settings: None = None, seed: int = 0) -> Self:
+        """Each copy counts as a take, so that what it changes is distrusted as speed is."""
+        assert training.noisy is not None
+        noisy = training.noisy
+
+        def fitted(kept: Any, states: NDArray[np.int64]) -> Linear:
+            columns = (training.x, states, training.takes, training.groups, training.conditions)
+            return Linear.fit(TrainingSet(*(column[kept] for column in columns)))
+
+        quiet = fitted(~noisy, training.states)
+        if len(np.unique(training.states[noisy])) < training.n_states:
+            return cls(quiet, quiet, Linear(np.zeros((training.x.shape[1], 2)), np.zeros(2)))
+        return cls(quiet, fitted(noisy, training.states), fitted(slice(None), noisy.astype(np.int64)))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        with np.load(folder / STURDY_FILE, allow_pickle=False) as stored:
+            return from_arrays(cls, dict(stored))
+
+    def save(self, folder: Path) -> None:
+        np.savez(folder / STURDY_FILE, allow_pickle=False, **to_arrays(self))
+
+    def probabilities(self, x: NDArray[Any]) -> Floats:
+        shares = self.gate.probabilities(x)
+        return shares[:, :1] * self.quiet.probabilities(x) + shares[:, 1:] * self.noisy.probabilities(x)
+
+    @property
+    def parameter_count(self) -> int:
+        return sum(part.parameter_count for part in (self.quiet, self.noisy, self.gate))
