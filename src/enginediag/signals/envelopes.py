@@ -9,11 +9,17 @@ from scipy import fft
 
 from enginediag.arrays import Floats, Singles
 
+_FLOOR_HZ = 100
+_TONE = 3  # times the amplitude of the floor
 
-def slow_traces(x: Floats, sample_rate: float, edges_hz: Floats, to_rate: float) -> tuple[Singles, float]:
+
+def slow_traces(
+    x: Floats, sample_rate: float, edges_hz: Floats, to_rate: float, *, tones: bool = True
+) -> tuple[Singles, float]:
     """The low-passed signal in row 0 and each band's power in the others, the same at any gain.
 
-    Their rate is returned too. It is `to_rate` or a little more.
+    Their rate is returned too. It is `to_rate` or a little more. Without `tones`, steady tones are
+    taken out of the bands, where two of them would beat as regularly as a fault knocks.
     """
     # The transform joins the two ends, where an offset or a drift would click.
     level = x - np.linspace(x[0], x[-1], len(x))
@@ -23,6 +29,10 @@ def slow_traces(x: Floats, sample_rate: float, edges_hz: Floats, to_rate: float)
     length = fft.next_fast_len(int(np.ceil(size * to_rate / sample_rate)), real=True)
     traces = np.zeros((len(edges_hz), length), np.float32)
     traces[0] = fft.irfft(spectrum[: length // 2 + 1], length, norm="forward")
+    if not tones:
+        magnitudes = np.abs(spectrum) + 1e-30
+        floor = np.exp(running_mean(np.log(magnitudes, dtype=float), round(_FLOOR_HZ * size / sample_rate)))
+        spectrum *= np.minimum(_TONE * floor / magnitudes, 1)
     # A band is taken in pieces so narrow that their power hardly aliases at the low rate.
     widest = max(2 * length // 3, 1)
     for trace, (low, high) in zip(traces[1:], pairwise(np.rint(edges_hz * size / sample_rate)), strict=True):

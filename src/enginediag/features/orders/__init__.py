@@ -1,0 +1,1 @@
+"""What a machine does in each cycle, at whatever speed."""

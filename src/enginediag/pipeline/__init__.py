@@ -1,0 +1,1 @@
+"""A feature and its classifier: fitting, fusion and storage."""

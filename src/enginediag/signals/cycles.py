@@ -1,0 +1,76 @@
+"""Spans of whole cycles about given times."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from enginediag.arrays import Floats, Indices
+from enginediag.signals.angle import Run, runs_of
+from enginediag.signals.speed import Speed, revolutions_per_cycle
+from enginediag.signals.tacho import ReferencedSpeed
+
+# A plain machine's faults lie between its orders, and it takes more turns to tell them from those.
+_USUAL_CYCLES = {4: 4, 2: 8, None: 16}
+_FEWEST_CYCLES = 2
+_FEWEST_SAMPLES = 4  # in a revolution
+_BATCH_S = 20.0
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Spans of equally many cycles, close together in one run."""
+
+    rows: Indices  # which of the centres they belong to
+    cycles: int
+    run: Run
+    first_revolutions: Floats
+    revolutions_per_cycle: int
+
+    def times_s(self, per_cycle: int = 1) -> Floats:
+        """(spans, cycles * per_cycle + 1): even steps of angle, from each span's start to its end."""
+        steps = np.arange(self.cycles * per_cycle + 1) * self.revolutions_per_cycle / per_cycle
+        return self.run.time_at(self.first_revolutions[:, None] + steps)
+
+
+def cycle_spans(
+    speed: Speed,
+    centres_s: Floats,
+    window_s: float,
+    n_samples: int,
+    sample_rate: float,
+    *,
+    strokes: int | None,
+) -> Iterator[Spans]:
+    """About each centre, the whole cycles that fill a window, or a few more where those are too few.
+
+    A span moves inward at the ends of a run, and is cut to a run that is shorter. With a reference it starts
+    at cylinder 1's firing. A centre has no span where the speed is not known, or not for two cycles.
+
+    >>> speed = Speed(np.array([0.0, 2.0]), np.array([1200.0, 1200.0]))
+    >>> (spans,) = cycle_spans(speed, np.array([0.1, 1.0]), 0.5, 2000, 1000, strokes=4)
+    >>> spans.cycles, spans.times_s()[:, [0, -1]].round(3).tolist()
+    (5, [[0.0, 0.5], [0.75, 1.25]])
+    """
+    if not len(speed.time_s):
+        return
+    turns = revolutions_per_cycle(strokes)
+    waiting = np.interp(centres_s, speed.time_s, speed.rpm) < 60 * sample_rate / _FEWEST_SAMPLES
+    for run in runs_of(speed, n_samples / sample_rate):
+        available = int(run.revolutions[-1] / turns + 1e-6)
+        cycle_s = turns / np.interp(centres_s, run.time_s, run.rev_per_s)
+        # A run starts at its first pulse or mark, up to a cycle after the machine was seen to turn.
+        inside = waiting & (centres_s > run.time_s[0] - cycle_s) & (centres_s < run.time_s[-1] + cycle_s)
+        if available < _FEWEST_CYCLES or not inside.any():
+            continue
+        waiting &= ~inside
+        counts = np.minimum(np.maximum(np.rint(window_s / cycle_s), _USUAL_CYCLES[strokes]), available)
+        firsts = np.interp(centres_s, run.time_s, run.revolutions) / turns - counts / 2
+        if isinstance(speed, ReferencedSpeed):
+            firsts = np.rint(firsts).clip(0, available - counts)
+        else:
+            firsts = firsts.clip(0, np.maximum(run.revolutions[-1] / turns - counts, 0))
+        batches = np.stack([centres_s // _BATCH_S, counts], axis=1)
+        for batch in np.unique(batches[inside], axis=0):
+            rows = np.flatnonzero(inside & (batches == batch).all(axis=1))
+            yield Spans(rows, int(batch[1]), run, turns * firsts[rows], turns)
