@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,10 +22,31 @@ class StoredAsArrays:
     @classmethod
     def load(cls, folder: Path) -> Self:
         with np.load(cls._file(folder), allow_pickle=False) as stored:
-            return cls(**{name: array if array.ndim else array.item() for name, array in stored.items()})
+            return _rebuilt(cls, dict(stored))
 
     def save(self, folder: Path) -> None:
-        np.savez(self._file(folder), **vars(self))
+        np.savez(self._file(folder), allow_pickle=False, **_flattened(self))
+
+
+def _flattened(value: Any, name: str = "") -> dict[str, Any]:
+    """Dataclasses and dicts inside each other become names such as `states.0.examples`."""
+    if not (is_dataclass(value) or isinstance(value, dict)):
+        return {name[1:]: value}
+    parts = value if isinstance(value, dict) else {own.name: getattr(value, own.name) for own in fields(value)}
+    return {key: array for part in parts for key, array in _flattened(parts[part], f"{name}.{part}").items()}
+
+
+def _rebuilt(kind: Any, arrays: dict[str, NDArray[Any]]) -> Any:
+    if "" in arrays:
+        return arrays[""] if arrays[""].ndim else arrays[""].item()
+    parts: dict[str, dict[str, NDArray[Any]]] = {}
+    for name, array in arrays.items():
+        part, _, rest = name.partition(".")
+        parts.setdefault(part, {})[rest] = array
+    if get_origin(kind) is dict:
+        return {part: _rebuilt(get_args(kind)[1], own) for part, own in parts.items()}
+    kinds = {own.name: own.type for own in fields(kind)}
+    return kind(**{part: _rebuilt(kinds[part], own) for part, own in parts.items()})
 
 
 def as_features(x: NDArray[Any], shape: tuple[int, ...] | None = None) -> NDArray[np.float32]:

@@ -11,12 +11,11 @@ from enginediag.arrays import Floats, Indices, Mask, Singles
 from enginediag.errors import InputError
 from enginediag.features.spectrum import band_edges
 from enginediag.features.vitals import LEVEL, PATTERN, RPM, UNEVENNESS, has_cycles, without_speed
-from enginediag.models.arrays import from_arrays, to_arrays
+from enginediag.models.arrays import StoredAsArrays
 from enginediag.models.checks.closeness import MOST, Closeness, Example, thinned
 from enginediag.models.checks.machine import SameMachine
 from enginediag.models.checks.patterns import mean_row
 
-DETECTOR_FILE = "detector.npz"
 _MOST_EXAMPLES = 256
 _FEWEST_OF_A_STATE = 48
 _SAME_SPEED = 0.05
@@ -47,14 +46,14 @@ class Judge(Protocol):
     def novelty(self, rows: Floats, windows: Floats) -> Novelty:
         """Of rows of `vitals` that each average so many windows."""
 
-    def expected(self, row: Floats, state: int) -> Floats:
-        """The row of `vitals` that this one is compared with."""
+    def compare(self, row: Floats, windows: int, state: int) -> tuple[Floats, dict[str, float]]:
+        """The row of `vitals` that this one should resemble, and each check's distance from it."""
 
     def save(self, folder: Path) -> None: ...
 
 
 @dataclass(frozen=True)
-class Detector:
+class Detector(StoredAsArrays):
     states: dict[str, Closeness]  # by number. A fold may lack some
     healthy: Mask  # of all the project's states
     machine: SameMachine
@@ -67,8 +66,7 @@ class Detector:
     ) -> Self:
         quota = max(_MOST_EXAMPLES // len(healthy), _FEWEST_OF_A_STATE)
         chosen = {state: _covering([takes[at] for at in np.flatnonzero(states == state)], quota) for state in np.unique(states)}
-        if any(sum(len(take.rows) for take in own) < 2 for own in chosen.values()):
-            chosen = {state: own for state, own in chosen.items() if sum(len(take.rows) for take in own) > 1}
+        chosen = {state: own for state, own in chosen.items() if sum(len(take.rows) for take in own) > 1}
         if not chosen:
             raise InputError("No state has a second window to set the novelty limits by. Record longer takes.")
         everything = [take for own in chosen.values() for take in own]
@@ -78,14 +76,6 @@ class Detector:
             chosen = {state: [_without_speed(take) for take in own] for state, own in chosen.items()}
         fitted = {str(state): Closeness.fit(own, len(healthy) == 1) for state, own in chosen.items()}
         return cls(fitted, healthy, SameMachine.fit(everything), follows_speed, band_edges(sample_rate))
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        with np.load(folder / DETECTOR_FILE, allow_pickle=False) as stored:
-            return from_arrays(cls, dict(stored))
-
-    def save(self, folder: Path) -> None:
-        np.savez(folder / DETECTOR_FILE, allow_pickle=False, **to_arrays(self))
 
     @property
     def quietest_db(self) -> float:
@@ -107,10 +97,11 @@ class Detector:
             strict[:, state] = own
         return Novelty(strict, allowed)
 
-    def expected(self, row: Floats, state: int) -> Floats:
+    def compare(self, row: Floats, windows: int, state: int) -> tuple[Floats, dict[str, float]]:
         rows = row[None] if self.follows_speed else without_speed(row[None])
         closeness = self.states.get(str(state)) or next(iter(self.states.values()))
-        return closeness.distances(rows, np.ones(1)).expected[0]
+        found = closeness.distances(rows, np.array([windows]))
+        return found.expected[0], {check.name: own for check, own in zip(closeness.checks, found.strict[0], strict=False)}
 
     def _trained(self, column: int) -> Singles:
         return np.concatenate([closeness.examples[:, column] for closeness in self.states.values()])

@@ -1,22 +1,19 @@
 """A linear classifier that withstands disturbances, having learned from disturbed copies of its takes."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from enginediag.arrays import Floats
-from enginediag.models.arrays import from_arrays, to_arrays
+from enginediag.models.arrays import StoredAsArrays
 from enginediag.models.base import TrainingSet
 from enginediag.models.heads.linear import Linear
 
-STURDY_FILE = "sturdy.npz"
-
 
 @dataclass(frozen=True)
-class Sturdy:
+class Sturdy(StoredAsArrays):
     """Quiet bands tell states apart until noise buries them, so one model reads them and another does without."""
 
     quiet: Linear
@@ -37,14 +34,6 @@ class Sturdy:
         if len(np.unique(training.states[noisy])) < training.n_states:
             return cls(quiet, quiet, Linear(np.zeros((training.x.shape[1], 2)), np.zeros(2)))
         return cls(quiet, fitted(noisy, training.states), fitted(slice(None), noisy.astype(np.int64)))
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        with np.load(folder / STURDY_FILE, allow_pickle=False) as stored:
-            return from_arrays(cls, dict(stored))
-
-    def save(self, folder: Path) -> None:
-        np.savez(folder / STURDY_FILE, allow_pickle=False, **to_arrays(self))
 
     def probabilities(self, x: NDArray[Any]) -> Floats:
         shares = self.gate.probabilities(x)

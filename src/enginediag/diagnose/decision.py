@@ -1,0 +1,95 @@
+"""From a detector's findings and a classifier's probabilities to a verdict. Held-out ones are made here too."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from enginediag.arrays import Floats, Indices, Mask
+from enginediag.diagnose.findings import Findings
+from enginediag.diagnose.segments import lasting, shortest_run
+from enginediag.models.confidence import Cues, logit
+
+UNKNOWN = "unknown"
+_ODDER = 1.25  # than the recording's healthy windows, in novelty
+_LIKELIER = 4.0  # and in log odds of a fault
+
+
+@dataclass(frozen=True)
+class Votes:
+    """A classifier's probabilities, for the windows that it could classify."""
+
+    centres_s: Floats
+    probabilities: Floats
+
+    @classmethod
+    def of(cls, numbers: Indices, window_s: float, probabilities: Floats) -> "Votes":
+        classified = ~np.isnan(probabilities[:, 0])
+        return cls((numbers[classified] + 0.5) * window_s, probabilities[classified])
+
+    def within(self, kept: Mask) -> "Votes":
+        return Votes(self.centres_s[kept], self.probabilities[kept]) if kept.any() else self
+
+
+@dataclass(frozen=True)
+class Decision:
+    nearest: int  # the classifier's state
+    is_known: bool  # it lies within that state's limit
+    novelty: float
+    probabilities: Floats  # all 0 where no window could be classified
+    cues: Cues
+    places: slice  # of the findings' windows, those that it rests on
+    faults: tuple["Decision", ...] = ()  # the stretches that stand out from a healthy rest
+    rest: int | None = None  # the state of that rest
+
+    def diagnosis(self, states: list[str], flag_unknown: bool) -> str:
+        is_named = self.is_known or (not flag_unknown and len(states) > 1)
+        return states[self.nearest] if is_named and self.probabilities.any() else UNKNOWN
+
+
+def decide(findings: Findings, votes: Votes, healthy: Mask) -> Decision:
+    """Without a classifier, every vote is 1 for the only state."""
+    numbers = (votes.centres_s // findings.window_s).astype(np.int64)
+    votes = votes.within(~np.isin(numbers, findings.left_out))
+    whole = _judged(votes.probabilities, findings.of_whole, slice(None))
+    if not (healthy.any() and len(votes.centres_s)) or len(findings.numbers) < 2 * shortest_run(findings.window_s):
+        return whole
+    odds = _fault_odds(findings, votes, healthy)
+    novelty = findings.of_windows[0][:, healthy].min(axis=1)
+    calm = (novelty <= 1) & (odds < 0)
+    if calm.sum() < shortest_run(findings.window_s):
+        return whole
+    suspect = novelty > max(1, _ODDER * np.median(novelty[calm]))
+    suspect |= odds > max(0, np.median(odds[calm]) + _LIKELIER)
+    faults = tuple(_stretch(findings, votes, healthy, run) for run in lasting(suspect, findings.window_s))
+    if not faults:
+        return whole
+    longest = max(faults, key=lambda own: (own.is_known, own.places.stop - own.places.start))
+    rest = int(np.flatnonzero(healthy)[whole.probabilities[healthy].argmax()])
+    return replace(longest, faults=faults, rest=rest)
+
+
+def _judged(probabilities: Floats, novelty: Floats, places: slice) -> Decision:
+    mean = probabilities.sum(axis=0) / max(len(probabilities), 1)
+    nearest = int(mean.argmax())
+    agreement = np.count_nonzero(probabilities.argmax(axis=1) == nearest) / max(len(probabilities), 1)
+    strict, allowed = novelty[:, nearest].tolist()
+    return Decision(nearest, allowed <= 1, allowed, mean, Cues(float(mean[nearest]), agreement, strict), places)
+
+
+def _fault_odds(findings: Findings, votes: Votes, healthy: Mask) -> Floats:
+    """For each of the detector's windows, from the classifier's windows about its middle."""
+    odds = logit(votes.probabilities[:, ~healthy].sum(axis=1))
+    times_s = (findings.numbers[:, None] + [0.25, 0.75]) * findings.window_s
+    nearest = np.searchsorted((votes.centres_s[1:] + votes.centres_s[:-1]) / 2, times_s)
+    return odds[nearest].mean(axis=1)
+
+
+def _stretch(findings: Findings, votes: Votes, healthy: Mask, run: slice) -> Decision:
+    # The fault may begin and end inside the outer windows.
+    core = slice(run.start + 1, run.stop - 1) if run.stop - run.start > 2 else run
+    start_s, end_s = (findings.numbers[[core.start, core.stop - 1]] + [0, 1]) * findings.window_s
+    own = votes.within((votes.centres_s >= start_s) & (votes.centres_s <= end_s))
+    found = _judged(own.probabilities, np.quantile(findings.of_windows[:, core], 0.5, axis=1, method="lower"), run)
+    if healthy[found.nearest]:
+        return replace(found, is_known=False, novelty=float(np.median(findings.of_windows[1, run, found.nearest])))
+    return found

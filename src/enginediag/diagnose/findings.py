@@ -1,0 +1,87 @@
+"""What a detector finds in a recording, whichever classifier is asked afterwards."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from enginediag.arrays import Floats, Indices, Singles
+from enginediag.diagnose.segments import machine_off, running_windows
+from enginediag.models.checks.patterns import mean_row
+from enginediag.models.detector import Judge
+
+_ROWS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True)
+class Windows:
+    """One sensor's `vitals`, for the windows with these `numbers`."""
+
+    rows: Singles
+    numbers: Indices
+    gaps: Indices  # numbers of the windows that hold digital silence, in part or throughout
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Novelty is first `strict` and then `allowed`, as the detector gives them."""
+
+    window_s: float
+    numbers: Indices  # of the windows in which the machine runs
+    left_out: Indices
+    of_windows: Floats  # (2, windows, states)
+    of_whole: Floats  # (2, states)
+
+
+def examine(detector: Judge, recordings: Sequence[Windows], window_s: float) -> list[Findings]:
+    if not recordings:
+        return []
+    ends = np.cumsum([len(own.rows) for own in recordings])
+    rows = np.concatenate([own.rows for own in recordings])
+    by_window = np.split(_novelty(detector, rows, np.ones(len(rows))), ends[:-1], axis=1)
+    kept = [_running(detector, own, found, window_s) for own, found in zip(recordings, by_window, strict=True)]
+    means = np.array([mean_row(own.rows[places]) for own, places in zip(recordings, kept, strict=True)])
+    whole = _novelty(detector, means, np.array([len(places) for places in kept], float))
+    return [
+        Findings(
+            window_s,
+            own.numbers[places],
+            np.setdiff1d(np.r_[own.numbers, own.gaps], own.numbers[places]),
+            found[:, places],
+            whole[:, place],
+        )
+        for place, (own, places, found) in enumerate(zip(recordings, kept, by_window, strict=True))
+    ]
+
+
+def worst_of(sensors: Sequence[Findings]) -> Findings:
+    """Each novelty is that of the sensor which finds it highest. One that has stopped has no say."""
+    if len(sensors) == 1:
+        return sensors[0]
+    numbers = reduce(np.union1d, (own.numbers for own in sensors))
+    of_windows = np.zeros((2, len(numbers), sensors[0].of_whole.shape[1]))
+    for own in sensors:
+        places = np.searchsorted(numbers, own.numbers)
+        of_windows[:, places] = np.maximum(of_windows[:, places], own.of_windows)
+    left_out = np.setdiff1d(np.concatenate([own.left_out for own in sensors]), numbers)
+    return Findings(sensors[0].window_s, numbers, left_out, of_windows, np.max([own.of_whole for own in sensors], axis=0))
+
+
+def _novelty(detector: Judge, rows: Floats | Singles, windows: Floats) -> Floats:
+    parts = [slice(first, first + _ROWS_AT_ONCE) for first in range(0, len(rows), _ROWS_AT_ONCE)]
+    return np.concatenate([detector.novelty(rows[part].astype(np.float64), windows[part]) for part in parts], axis=1)
+
+
+def _running(detector: Judge, own: Windows, novelty: Floats, window_s: float) -> Indices:
+    if len(own.rows) == 1:
+        return np.zeros(1, np.int64)
+    unfamiliar = novelty[1].min(axis=1) > 1
+    off = machine_off(own.rows, unfamiliar, detector.quietest_db, window_s)
+    broken = np.isin(own.numbers, own.gaps)
+    # A signal in few bits rests at zero between its blows, all the time.
+    off = off | broken if 2 * (broken & ~off).sum() <= (~off).sum() else off
+    # Only silence parts two windows: a fold may hold out some and not those between.
+    known = np.union1d(own.numbers, own.gaps)
+    running = running_windows(own.rows, np.searchsorted(known, own.numbers), len(known), off, unfamiliar, detector.rpm_range[0])
+    return np.flatnonzero(running)
