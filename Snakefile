@@ -1,4 +1,7 @@
-# Raw recordings to features, models, tables and a report. docs/architecture.md explains the wiring.
+# Raw recordings to features, models, tables and a report. docs/architecture.md shows the rule graph.
+#
+# Every rule but those that publish writes under results/cache, to a path that holds a digest of all that
+# the output depends on. Times then tell nothing, which is why inputs are `ancient`.
 
 from snakemake.utils import min_version
 
@@ -6,12 +9,14 @@ min_version("9.27")
 
 
 include: "rules/common.smk"
+include: "rules/catalog.smk"
 
 
 rule all:
     default_target: True
     input:
-        every_result,
+        results=PUBLISHED,
+        verdicts=ALL_DIAGNOSED,
     localrule: True
 
 
@@ -20,12 +25,19 @@ include: "rules/features.smk"
 include: "rules/training.smk"
 include: "rules/results.smk"
 include: "rules/report.smk"
+include: "rules/publishing.smk"
 
 
 onstart:
-    held_locks.append(plainly(lock_project))
-    lift_default_rate_limit()
+    with exit_on_bad_input():
+        locks.append(lock_project())
+    results.begin()
 
 
 onsuccess:
-    record_use(plan)
+    results.end(succeeded=True)
+    record_use(variants)
+
+
+onerror:
+    results.end(succeeded=False)

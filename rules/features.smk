@@ -1,59 +1,60 @@
 rule sweep:
-    """Decompose one recording at every K, before anything is chosen."""
+    """Decompose a shard of recordings at every K, before anything is chosen."""
     input:
-        job_files,
+        signals=ancient(lambda w: signals_of(takes_in_shard(w).values())),
     output:
-        "results/cache/sweep/{name}.parquet",
+        directory("results/cache/sweep/{features}/{variant}/{shard}"),
     log:
-        "results/cache/logs/sweep/{name}.log",
+        "results/cache/logs/sweep/{features}/{variant}/{shard}.log",
     conda:
         "../envs/environment.yaml"
-    threads: 1
     resources:
-        mem_mb=growing(800, 1.5),
-        runtime=growing(5, 0.2),
+        mem_mb=per_recording(800, 1.5),
+        runtime=per_recording(5, 0.2),
     params:
-        call=job_call,
+        takes=takes_in_shard,
+        settings=settings,
     script:
-        "../scripts/job.py"
+        "../scripts/features/sweep.py"
 
 
 checkpoint choose:
-    """Choose K from each fold's training windows. Extraction is planned from its result."""
+    """Choose K from each fold's training windows. Each distinct choice gets its own extraction."""
     input:
-        job_files,
+        survey=ancient(SURVEY),
+        sweeps=ancient(lambda w: shards_of(swept(w.features, subject(w).sensor))),
     output:
-        "results/cache/choose/{name}.json",
+        "results/cache/choose/{features}/{variant}-{windows}.json",
     log:
-        "results/cache/logs/choose/{name}.log",
+        "results/cache/logs/choose/{features}/{variant}-{windows}.log",
     localrule: True
     conda:
         "../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=growing(600, 0.05),
-        runtime=growing(5, 0.001),
     params:
-        call=job_call,
+        member=subject,
+        tables=lambda w: swept(w.features, subject(w).sensor),
     script:
-        "../scripts/job.py"
+        "../scripts/training/choose.py"
 
 
 rule extract:
-    """Extract one recording's features. Folds that chose alike share the file."""
+    """Extract the features of a shard of recordings. Folds that chose alike share them."""
     input:
-        job_files,
+        signals=ancient(lambda w: signals_of(takes_in_shard(w).values())),
+        sweeps=ancient(lambda w: shards_of(reused_sweeps(w).values())),
     output:
-        "results/cache/extract/{name}.parquet",
+        directory("results/cache/extract/{features}/{variant}/{choice}/{shard}"),
     log:
-        "results/cache/logs/extract/{name}.log",
+        "results/cache/logs/extract/{features}/{variant}/{choice}/{shard}.log",
     conda:
         "../envs/environment.yaml"
-    threads: 1
     resources:
-        mem_mb=growing(800, 1.5),
-        runtime=growing(5, 0.2),
+        mem_mb=per_recording(800, 1.5),
+        runtime=per_recording(5, 0.2),
     params:
-        call=job_call,
+        takes=takes_in_shard,
+        sweeps=reused_sweeps,
+        choice=choice_to_extract,
+        settings=settings,
     script:
-        "../scripts/job.py"
+        "../scripts/features/extract.py"

@@ -1,59 +1,54 @@
 rule simulate:
     """Write one simulated take as a recorder's text export."""
-    input:
-        job_files,
     output:
-        "results/cache/simulate/{name}.txt",
+        "results/cache/simulate/{take}.txt",
     log:
-        "results/cache/logs/simulate/{name}.log",
+        "results/cache/logs/simulate/{take}.log",
     conda:
         "../envs/environment.yaml"
-    threads: 1
     resources:
-        mem_mb=growing(600, 20),
-        runtime=growing(5, 0.05),
+        mem_mb=per_recording(600, 2),
+        runtime=per_recording(5, 0.01),
     params:
-        call=job_call,
+        arguments=lambda w: variants.simulated[w.take].arguments,
     script:
-        "../scripts/job.py"
+        "../scripts/recordings/simulate.py"
 
 
 rule ingest:
-    """Read, trim and resample one labelled recording."""
+    """Read, trim and resample a shard of the labelled recordings."""
     input:
-        job_files,
+        raw=ancient(lambda w: raw_files(source.path for source in sources_to_ingest(w).values())),
     output:
-        "results/cache/ingest/{name}.npz",
+        directory("results/cache/ingest/{shard}"),
     log:
-        "results/cache/logs/ingest/{name}.log",
+        "results/cache/logs/ingest/{shard}.log",
     conda:
         "../envs/environment.yaml"
-    threads: 1
     resources:
-        mem_mb=growing(600, 1),
-        runtime=growing(5, 0.01),
+        mem_mb=per_file(600, 6),
+        runtime=per_file(5, 0.04),
     params:
-        call=job_call,
+        sources=sources_to_ingest,
+        stamps=lambda w: {s.path: variants.files.stamps.get(s.path) for s in sources_to_ingest(w).values()},
+        to_rate=settings.sample_rate,
     script:
-        "../scripts/job.py"
+        "../scripts/recordings/ingest.py"
 
 
 checkpoint survey:
-    """Check the recordings against each other. Folds are planned from its result."""
+    """Check the recordings against each other. The folds follow from what it finds."""
     input:
-        job_files,
+        signals=ancient(all_signals),
     output:
-        "results/cache/survey/{name}.json",
+        "results/cache/survey/{variant}.json",
     log:
-        "results/cache/logs/survey/{name}.log",
+        "results/cache/logs/survey/{variant}.log",
     localrule: True
     conda:
         "../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=growing(600, 0.02),
-        runtime=growing(5, 0.001),
     params:
-        call=job_call,
+        project=lambda w: project,
+        stems=sensor_stems,
     script:
-        "../scripts/job.py"
+        "../scripts/training/survey.py"

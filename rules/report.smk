@@ -1,82 +1,99 @@
-rule draw:
-    """Draw one window of each of a few states, raw or as a feature sees it."""
+rule draw_features:
+    """Draw one window of each state as a feature sees it."""
     input:
-        job_files,
+        survey=ancient(SURVEY),
+        choices=ancient(lambda w: choice_files(subject(w))),
+        features=ancient(lambda w: shards_of(extracted(subject(w)))),
+        signals=ancient(lambda w: signals_of(example_takes(w).values())),
     output:
-        directory("results/cache/draw/{name}"),
+        directory("results/cache/draw_features/{variant}"),
     log:
-        "results/cache/logs/draw/{name}.log",
+        "results/cache/logs/draw_features/{variant}.log",
     conda:
         "../envs/environment.yaml"
-    threads: 1
     resources:
-        mem_mb=growing(800, 1.5),
-        runtime=growing(5, 0.005),
+        mem_mb=per_recording(800, 1.5),
+        runtime=per_project(5, 0.005),
     params:
-        call=job_call,
+        member=subject,
+        tables=lambda w: extracted(subject(w)),
+        takes=example_takes,
     script:
-        "../scripts/job.py"
+        "../scripts/report/draw_features.py"
 
 
 rule draw_layers:
     """Draw a t-SNE map after each layer of a final network."""
     input:
-        job_files,
+        survey=ancient(SURVEY),
+        fit=ancient(lambda w: fit_folder(subject(w), FINAL)),
+        features=ancient(lambda w: shards_of(extracted(subject(w)))),
     output:
-        directory("results/cache/draw_layers/{name}"),
+        directory("results/cache/draw_layers/{variant}"),
     log:
-        "results/cache/logs/draw_layers/{name}.log",
+        "results/cache/logs/draw_layers/{variant}.log",
     conda:
         "../envs/environment.yaml"
-    threads: 1
     resources:
-        mem_mb=growing(2000, 0),
-        runtime=growing(10, 0.005),
+        mem_mb=per_project(2000, 0),
+        runtime=per_project(10, 0.005),
     params:
-        call=job_call,
+        member=subject,
+        tables=lambda w: extracted(subject(w)),
     script:
-        "../scripts/job.py"
+        "../scripts/report/draw_layers.py"
 
 
 rule figures:
     """Every figure as an SVG file, with a table of captions."""
     input:
-        job_files,
+        survey=ancient(SURVEY),
+        signals=ancient(lambda w: signals_of(example_takes(w).values())),
+        drawn=ancient(DRAWN),
+        scores=ancient(score_files(project.comparison)),
+        tables=ancient([*CHARTED.values()]),
     output:
-        directory("results/{result}"),
+        directory("results/cache/figures/{variant}"),
     log:
-        "results/cache/logs/figures/{result}.log",
-    wildcard_constraints:
-        result=r"figures",
+        "results/cache/logs/figures/{variant}.log",
     conda:
         "../envs/environment.yaml"
-    threads: 1
     resources:
-        mem_mb=growing(800, 0),
-        runtime=growing(5, 0),
+        mem_mb=per_recording(800, 0),
+        runtime=per_recording(5, 0),
     params:
-        call=job_call,
+        takes=example_takes,
+        tables=CHARTED,
+        settings=settings,
     script:
-        "../scripts/job.py"
+        "../scripts/report/figures.py"
 
 
 rule report:
     """All results on one page that needs no other file."""
     input:
-        job_files,
+        survey=ancient(SURVEY),
+        giveaways=ancient(GIVEAWAYS),
+        scores=ancient(score_files(project.comparison)),
+        detectors=ancient(lambda w: detectors_of(DETECTION)),
+        tables=ancient([*TABLES.values()]),
+        sweeps=ancient([*SWEEPS.values()]),
+        diagnoses=ancient(DIAGNOSES),
+        verdicts=ancient(lambda w: shards_of(all_verdicts(w))),
+        figures=ancient(FIGURES),
     output:
-        "results/{result}",
+        "results/cache/report/{variant}.html",
     log:
-        "results/cache/logs/report/{result}.log",
-    wildcard_constraints:
-        result=r"report\.html",
+        "results/cache/logs/report/{variant}.log",
     conda:
         "../envs/environment.yaml"
-    threads: 1
     resources:
-        mem_mb=growing(800, 0),
-        runtime=growing(5, 0),
+        mem_mb=per_recording(800, 0),
+        runtime=per_recording(5, 0),
     params:
-        call=job_call,
+        project=lambda w: project,
+        tables=TABLES,
+        sweeps={name: SWEEPS[name] for name in DECOMPOSED},
+        verdicts=all_verdicts,
     script:
-        "../scripts/job.py"
+        "../scripts/report/report.py"

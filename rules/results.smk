@@ -1,133 +1,214 @@
-rule sweep_tables:
-    """Per-mode statistics, and the choices made on all data."""
+rule model:
+    """Put together all that diagnosis needs."""
     input:
-        job_files,
+        survey=ancient(SURVEY),
+        signals=ancient(all_signals),
+        detectors=ancient(lambda w: detectors_of(subject(w))),
+        fits=ancient(lambda w: [fit_folder(member, FINAL) for member in subject(w).members if project.comparison]),
+        weights=ancient(lambda w: weight_files(subject(w)) if project.comparison else []),
+        score=ancient(lambda w: score_files([subject(w)] if project.comparison else [])),
     output:
-        directory("results/{result}"),
+        directory("results/cache/model/{features}/{classifier}/{variant}"),
     log:
-        "results/cache/logs/sweep_tables/{result}.log",
-    wildcard_constraints:
-        result=r"sweeps/[^/]+",
+        "results/cache/logs/model/{features}/{classifier}/{variant}.log",
+    conda:
+        "../envs/environment.yaml"
+    resources:
+        mem_mb=per_project(1500, 0.05),
+        runtime=per_project(5, 0),
+    params:
+        trial=subject,
+        stems=sensor_stems,
+    script:
+        "../scripts/results/model.py"
+
+
+rule diagnose:
+    """Diagnose a shard of the unlabelled recordings with one model."""
+    input:
+        model=ancient("results/cache/model/{features}/{classifier}/{variant}"),
+        raw=ancient(lambda w: readable_files(entries_to_diagnose(w).values())),
+    output:
+        directory("results/cache/diagnose/{features}/{classifier}/{variant}/{shard}"),
+    log:
+        "results/cache/logs/diagnose/{features}/{classifier}/{variant}/{shard}.log",
+    conda:
+        "../envs/environment.yaml"
+    resources:
+        mem_mb=per_file(1000, 8),
+        runtime=per_file(5, 0.8),
+    params:
+        entries=entries_to_diagnose,
+    script:
+        "../scripts/results/diagnose.py"
+
+
+rule diagnoses:
+    """The table of verdicts."""
+    input:
+        verdicts=ancient(lambda w: shards_of(all_verdicts(w))),
+    output:
+        "results/cache/diagnoses/{variant}.csv",
+    log:
+        "results/cache/logs/diagnoses/{variant}.log",
     localrule: True
     conda:
         "../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=growing(600, 0.1),
-        runtime=growing(5, 0.001),
     params:
-        call=job_call,
+        stems=all_verdicts,
     script:
-        "../scripts/job.py"
+        "../scripts/results/diagnoses.py"
+
+
+rule giveaways:
+    """Look for manifest columns and file properties that give a label away."""
+    input:
+        survey=ancient(SURVEY),
+        signals=ancient(all_signals),
+    output:
+        "results/cache/giveaways/{variant}.json",
+    log:
+        "results/cache/logs/giveaways/{variant}.log",
+    localrule: True
+    conda:
+        "../envs/environment.yaml"
+    params:
+        project=lambda w: project,
+        stems=sensor_stems,
+    script:
+        "../scripts/results/giveaways.py"
+
+
+rule trial_table:
+    """The comparison, or a study's table."""
+    input:
+        scores=ancient(lambda w: score_files(subject(w))),
+        giveaways=ancient(GIVEAWAYS),
+    output:
+        "results/cache/trial_table/{variant}.csv",
+    log:
+        "results/cache/logs/trial_table/{variant}.log",
+    localrule: True
+    conda:
+        "../envs/environment.yaml"
+    params:
+        trials=subject,
+    script:
+        "../scripts/results/trial_table.py"
+
+
+rule sensor_table:
+    """Each pipeline's score on each sensor alone."""
+    input:
+        scores=ancient(score_files(project.comparison)),
+    output:
+        "results/cache/sensor_table/{variant}.csv",
+    log:
+        "results/cache/logs/sensor_table/{variant}.log",
+    localrule: True
+    conda:
+        "../envs/environment.yaml"
+    script:
+        "../scripts/results/sensor_table.py"
+
+
+rule quality_table:
+    """Each labelled recording's manifest row and quality."""
+    input:
+        survey=ancient(SURVEY),
+        signals=ancient(all_signals),
+    output:
+        "results/cache/quality_table/{variant}.csv",
+    log:
+        "results/cache/logs/quality_table/{variant}.log",
+    localrule: True
+    conda:
+        "../envs/environment.yaml"
+    params:
+        project=lambda w: project,
+        stems=sensor_stems,
+    script:
+        "../scripts/results/quality_table.py"
+
+
+rule novelty_table:
+    """Each held-out recording's novelty."""
+    input:
+        survey=ancient(SURVEY),
+        detectors=ancient(lambda w: detectors_of(DETECTION)),
+    output:
+        "results/cache/novelty_table/{variant}.csv",
+    log:
+        "results/cache/logs/novelty_table/{variant}.log",
+    localrule: True
+    conda:
+        "../envs/environment.yaml"
+    params:
+        settings=settings,
+    script:
+        "../scripts/results/novelty_table.py"
+
+
+rule sweep_tables:
+    """Per-mode statistics, and the choices made on all data."""
+    input:
+        survey=ancient(SURVEY),
+        choices=ancient(lambda w: choice_files(subject(w))),
+        features=ancient(lambda w: shards_of(extracted(subject(w)))),
+    output:
+        directory("results/cache/sweep_tables/{variant}"),
+    log:
+        "results/cache/logs/sweep_tables/{variant}.log",
+    localrule: True
+    conda:
+        "../envs/environment.yaml"
+    params:
+        member=subject,
+        tables=lambda w: extracted(subject(w)),
+    script:
+        "../scripts/results/sweep_tables.py"
 
 
 rule feature_table:
     """One row a window, with the choices made on all data."""
     input:
-        job_files,
+        survey=ancient(SURVEY),
+        choices=ancient(lambda w: [file for part in subject(w)[1] for file in choice_files(part)]),
+        features=ancient(lambda w: shards_of(stem for part in subject(w)[1] for stem in extracted(part))),
     output:
-        "results/{result}",
+        "results/cache/feature_table/{variant}.parquet",
     log:
-        "results/cache/logs/feature_table/{result}.log",
-    wildcard_constraints:
-        result=r"features/.+\.parquet",
+        "results/cache/logs/feature_table/{variant}.log",
     conda:
         "../envs/environment.yaml"
-    threads: 1
     resources:
-        mem_mb=growing(800, 0),
-        runtime=growing(5, 0.005),
+        mem_mb=per_recording(800, 2),
+        runtime=per_project(5, 0.005),
     params:
-        call=job_call,
+        name=lambda w: subject(w)[0],
+        parts=lambda w: subject(w)[1],
+        tables=lambda w: [extracted(part) for part in subject(w)[1]],
     script:
-        "../scripts/job.py"
-
-
-rule model:
-    """A folder with all that diagnosis needs."""
-    input:
-        job_files,
-    output:
-        directory("results/{result}"),
-    log:
-        "results/cache/logs/model/{result}.log",
-    wildcard_constraints:
-        result=r"models/[^/]+/[^/]+",
-    conda:
-        "../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=growing(1500, 0),
-        runtime=growing(5, 0),
-    params:
-        call=job_call,
-    script:
-        "../scripts/job.py"
+        "../scripts/results/feature_table.py"
 
 
 rule crosscheck:
     """Compare our decompositions with the reference packages on the project's own windows."""
     input:
-        job_files,
+        survey=ancient(SURVEY),
+        signals=ancient(lambda w: shards_of(crosschecked_stems(w))),
     output:
-        "results/{result}",
+        "results/cache/crosscheck/{variant}.csv",
     log:
-        "results/cache/logs/crosscheck/{result}.log",
-    wildcard_constraints:
-        result=r"tables/crosscheck\.csv",
+        "results/cache/logs/crosscheck/{variant}.log",
     conda:
         "../envs/environment.yaml"
-    threads: 1
     resources:
-        mem_mb=growing(2000, 1),
-        runtime=growing(10, 0),
+        mem_mb=per_recording(2000, 0),
+        runtime=per_recording(10, 0),
     params:
-        call=job_call,
+        stems=crosschecked_stems,
+        window_s=project.windows_s[0],
+        settings=settings,
     script:
-        "../scripts/job.py"
-
-
-rule table:
-    """A table of scores, predictions, quality or diagnoses."""
-    input:
-        job_files,
-    output:
-        "results/{result}",
-    log:
-        "results/cache/logs/table/{result}.log",
-    wildcard_constraints:
-        result=r"tables/(?!crosscheck).+\.csv|predictions/.+\.parquet|diagnoses\.csv",
-    localrule: True
-    conda:
-        "../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=growing(600, 0),
-        runtime=growing(5, 0),
-    params:
-        call=job_call,
-    script:
-        "../scripts/job.py"
-
-
-rule all_diagnosed:
-    """Fail, once all else is done, if an unlabelled recording could not be read."""
-    input:
-        job_files,
-    output:
-        "results/{result}",
-    log:
-        "results/cache/logs/all_diagnosed/{result}.log",
-    wildcard_constraints:
-        result=r"\.all_diagnosed",
-    localrule: True
-    conda:
-        "../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=growing(600, 0),
-        runtime=growing(5, 0),
-    params:
-        call=job_call,
-    script:
-        "../scripts/job.py"
+        "../scripts/results/crosscheck.py"

@@ -1,119 +1,126 @@
 rule fit:
-    """Train a classifier on one fold, or on everything."""
+    """Train one sensor's classifier on one fold, or on everything."""
     input:
-        job_files,
+        survey=ancient(SURVEY),
+        choices=ancient(lambda w: choice_files(subject(w))),
+        features=ancient(lambda w: shards_of(extracted(subject(w), w.fold))),
     output:
-        directory("results/cache/fit/{name}"),
+        directory("results/cache/fit/{features}/{classifier}/{variant}-{windows}/{fold}"),
     log:
-        "results/cache/logs/fit/{name}.log",
+        "results/cache/logs/fit/{features}/{classifier}/{variant}-{windows}/{fold}.log",
     conda:
         "../envs/environment.yaml"
-    threads: 1
     resources:
-        mem_mb=growing(2000, 2),
-        runtime=growing(15, 0.2),
+        mem_mb=per_project(2000, 2),
+        runtime=per_project(15, 0.2),
     params:
-        call=job_call,
+        member=subject,
+        tables=lambda w: extracted(subject(w), w.fold),
     script:
-        "../scripts/job.py"
+        "../scripts/training/fit.py"
 
 
 rule fit_head:
     """Train a head on the embedding of its fold's CNN."""
     input:
-        job_files,
+        survey=ancient(SURVEY),
+        network=ancient(lambda w: fit_folder(subject(w).base, w.fold)),
     output:
-        directory("results/cache/fit_head/{name}"),
+        directory("results/cache/fit_head/{features}/{classifier}/{variant}-{windows}/{fold}"),
     log:
-        "results/cache/logs/fit_head/{name}.log",
+        "results/cache/logs/fit_head/{features}/{classifier}/{variant}-{windows}/{fold}.log",
     conda:
         "../envs/environment.yaml"
-    threads: 1
     resources:
-        mem_mb=growing(2000, 0.2),
-        runtime=growing(10, 0.05),
+        mem_mb=per_project(2000, 0.2),
+        runtime=per_project(10, 0.05),
     params:
-        call=job_call,
+        member=subject,
     script:
-        "../scripts/job.py"
+        "../scripts/training/fit_head.py"
 
 
 rule fit_detector:
-    """Fit the novelty detector and count its false alarms."""
+    """Fit one sensor's novelty detector, and score the recordings that each fold holds out."""
     input:
-        job_files,
+        survey=ancient(SURVEY),
+        spectra=ancient(lambda w: shards_of(extracted(subject(w)))),
     output:
-        directory("results/cache/fit_detector/{name}"),
+        directory("results/cache/fit_detector/{variant}-{windows}"),
     log:
-        "results/cache/logs/fit_detector/{name}.log",
+        "results/cache/logs/fit_detector/{variant}-{windows}.log",
     conda:
         "../envs/environment.yaml"
-    threads: 1
     resources:
-        mem_mb=growing(800, 0.2),
-        runtime=growing(5, 0.01),
+        mem_mb=per_project(800, 0.2),
+        runtime=per_project(5, 0.01),
     params:
-        call=job_call,
+        member=subject,
+        tables=lambda w: extracted(subject(w)),
     script:
-        "../scripts/job.py"
+        "../scripts/training/fit_detector.py"
+
+
+rule weigh:
+    """Learn inside each fold how much each sensor and each part of the features counts."""
+    input:
+        survey=ancient(SURVEY),
+        features=ancient(lambda w: shards_of(stem for member in subject(w).members for stem in extracted(member))),
+    output:
+        "results/cache/weigh/{features}/{variant}-{windows}.json",
+    log:
+        "results/cache/logs/weigh/{features}/{variant}-{windows}.log",
+    conda:
+        "../envs/environment.yaml"
+    resources:
+        mem_mb=per_project(800, 0.2 * len(project.sensors)),
+        runtime=per_project(5, 0.01 * len(project.sensors)),
+    params:
+        trial=subject,
+        tables=lambda w: [extracted(member) for member in subject(w).members],
+    script:
+        "../scripts/training/weigh.py"
 
 
 rule add_noise:
-    """Test a fold's model on noisy copies of its held-out windows."""
+    """Test a fold's classifier on noisy copies of its held-out windows."""
     input:
-        job_files,
+        survey=ancient(SURVEY),
+        fit=ancient(lambda w: fit_folder(subject(w), w.fold)),
+        signals=ancient(lambda w: signals_of(takes_of(subject(w)))),
     output:
-        "results/cache/add_noise/{name}.npz",
+        "results/cache/add_noise/{features}/{classifier}/{variant}-{windows}/{fold}.npy",
     log:
-        "results/cache/logs/add_noise/{name}.log",
+        "results/cache/logs/add_noise/{features}/{classifier}/{variant}-{windows}/{fold}.log",
     conda:
         "../envs/environment.yaml"
-    threads: 1
     resources:
-        mem_mb=growing(2000, 1),
-        runtime=growing(10, 0.3),
+        mem_mb=per_recording(1000, 3),
+        runtime=per_project(10, 0.3),
     params:
-        call=job_call,
+        member=subject,
+        takes=lambda w: takes_of(subject(w)),
     script:
-        "../scripts/job.py"
+        "../scripts/training/add_noise.py"
 
 
 rule score:
-    """Pool the folds' held-out predictions and score them."""
+    """Fuse the sensors, pool the folds' held-out predictions, and score them."""
     input:
-        job_files,
+        survey=ancient(SURVEY),
+        fits=ancient(lambda w: held_out_fits(subject(w))),
+        noisy=ancient(lambda w: noisy_tests(subject(w))),
+        weights=ancient(lambda w: weight_files(subject(w))),
+        detectors=ancient(lambda w: detectors_of(subject(w))),
     output:
-        directory("results/cache/score/{name}"),
+        summary="results/cache/score/{features}/{classifier}/{variant}/score.json",
+        predictions="results/cache/score/{features}/{classifier}/{variant}/predictions.parquet",
     log:
-        "results/cache/logs/score/{name}.log",
+        "results/cache/logs/score/{features}/{classifier}/{variant}.log",
     localrule: True
     conda:
         "../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=growing(600, 0),
-        runtime=growing(5, 0),
     params:
-        call=job_call,
+        trial=subject,
     script:
-        "../scripts/job.py"
-
-
-rule diagnose:
-    """Diagnose one unlabelled recording with one model."""
-    input:
-        job_files,
-    output:
-        "results/cache/diagnose/{name}.json",
-    log:
-        "results/cache/logs/diagnose/{name}.log",
-    conda:
-        "../envs/environment.yaml"
-    threads: 1
-    resources:
-        mem_mb=growing(1500, 2),
-        runtime=growing(5, 0.2),
-    params:
-        call=job_call,
-    script:
-        "../scripts/job.py"
+        "../scripts/training/score.py"

@@ -1,11 +1,22 @@
 """The one error that users see."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
     """Bad input. The message names the cause and the remedy, and is shown without a traceback."""
+
+
+@contextmanager
+def exit_on_bad_input() -> Iterator[None]:
+    """For commands and the workflow: ends the process with the message alone."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

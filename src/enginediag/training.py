@@ -1,7 +1,9 @@
 """Compare pipelines and train a model in memory, with the numbers that the workflow gives."""
 
 import os
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -9,12 +11,15 @@ from threadpoolctl import threadpool_limits
 
 from enginediag.config import parse_config
 from enginediag.errors import InputError
+from enginediag.evaluate.giveaways import giveaways
+from enginediag.evaluate.leaks.confounds import Confound
 from enginediag.evaluate.in_memory import InMemory
 from enginediag.evaluate.project import Project
 from enginediag.evaluate.tables import trial_row
 from enginediag.evaluate.trials import Trial
 from enginediag.io.manifest import read_manifest
 from enginediag.model import Model
+from enginediag.models.backend import keep_keras_loaded
 from enginediag.models.catalog import DETECTOR_ONLY
 
 if TYPE_CHECKING:
@@ -35,7 +40,8 @@ def compare(manifest: Any, pipelines: Sequence[str] | None = None, **settings: A
         raise InputError(f"All recordings are '{project.states[0]}', so there is nothing to compare. Use `train`.")
     with _as_in_a_job():
         run = InMemory(project)
-        return pd.DataFrame([trial_row(trial, [run.score(trial)]) for trial in project.comparison])
+        confounds = _warn_of_giveaways(project, run)
+        return pd.DataFrame([trial_row(trial, [run.score(trial)], confounds) for trial in project.comparison])
 
 
 def train(manifest: Any, pipeline: str = "spectrum/linear", **settings: Any) -> Model:
@@ -47,12 +53,23 @@ def train(manifest: Any, pipeline: str = "spectrum/linear", **settings: Any) -> 
     if pipeline == DETECTOR_ONLY and project.comparison:
         raise InputError(f"{DETECTOR_ONLY} is for one state. With several, name a pipeline such as spectrum/linear.")
     with _as_in_a_job():
-        return Model(**vars(InMemory(project).train(Trial(project.models[0], project.config))))
+        run = InMemory(project)
+        _warn_of_giveaways(project, run)
+        return Model(**vars(run.train(Trial(project.models[0], project.config))))
 
 
-def _as_in_a_job() -> threadpool_limits:
+def _warn_of_giveaways(project: Project, run: InMemory) -> list[Confound]:
+    confounds = giveaways(project, run.survey, run.ingested)
+    for confound in confounds:
+        warnings.warn(f"{confound.sentence} No score shows anything about the fault. {confound.remedy}", stacklevel=3)
+    return confounds
+
+
+@contextmanager
+def _as_in_a_job() -> Iterator[None]:
     """Matrix products round differently on more threads. The limit ends with the call."""
-    return threadpool_limits(1)
+    with threadpool_limits(1), keep_keras_loaded():
+        yield
 
 
 def _project(manifest: Any, pipelines: Sequence[str] | None, settings: dict[str, Any]) -> Project:

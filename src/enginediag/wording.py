@@ -1,6 +1,6 @@
 """Phrases that models, commands and reports share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 MOST_NAMED = 8
 HELD_OUT = {
@@ -19,6 +19,15 @@ def share(value: float, decimals: int = 0) -> str:
     while 1e-9 < value < 1 - 1e-9 and round(100 * value, decimals) in (0, 100):
         decimals += 1
     return f"{100 * value:.{decimals}f}%"
+
+
+def rate_text(rate: Mapping[str, float]) -> str:
+    """
+    >>> rate_text({"count": 1, "of": 20, "ci_low": 0.003, "ci_high": 0.24})
+    '1 of 20 (5%; 95% interval 0.3% to 24%)'
+    """
+    interval = f"95% interval {share(rate['ci_low'])} to {share(rate['ci_high'])}"
+    return f"{rate['count']} of {rate['of']} ({share(rate['count'] / rate['of'])}; {interval})"
 
 
 def split_text(split: str, optimistic: bool) -> str:

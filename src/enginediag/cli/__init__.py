@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from enginediag.cli.options import Channel, Encoding, Project, SampleRate, Scale, exit_on_bad_input
-from enginediag.errors import InputError
+from enginediag.cli.options import Channel, Encoding, Project, SampleRate, Scale
+from enginediag.errors import InputError, exit_on_bad_input
 
 app = typer.Typer(
     help="Diagnose engine faults from sound and vibration.",
@@ -52,9 +52,8 @@ def inspect(
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def run(context: typer.Context, project: Project) -> None:
     """Run a project's workflow. Other arguments, such as --cores 16, go to Snakemake."""
-    package = Path(__file__).parents[1]
-    # A wheel carries the workflow inside the package; a clone has it at the root.
-    home = package / "snakemake" if (package / "snakemake").is_dir() else package.parents[1]
+    from enginediag.workflow.folders import WORKFLOW_HOME
+
     if str(project).startswith("-"):
         sys.exit("Error: the project comes first, as in `enginediag run PROJECT --cores 16`.")
     if not (project / "config.yaml").is_file():
@@ -62,7 +61,7 @@ def run(context: typer.Context, project: Project) -> None:
     arguments = list(context.args)
     if "--slurm" in arguments:
         place = arguments.index("--slurm")
-        arguments[place : place + 1] = ["--profile", str(home / "profiles/slurm")]
+        arguments[place : place + 1] = ["--profile", str(WORKFLOW_HOME / "profiles/slurm")]
     elif "--profile" not in arguments:
         arguments = ["--cores", "all", *arguments]  # a later --cores wins
     command = [
@@ -70,7 +69,7 @@ def run(context: typer.Context, project: Project) -> None:
         "snakemake",
         *arguments,
         "--snakefile",
-        str(home / "Snakefile"),
+        str(WORKFLOW_HOME / "Snakefile"),
         "--directory",
         str(project),
     ]
@@ -96,8 +95,8 @@ def diagnose(
     encoding: Encoding = None,
 ) -> None:
     """Diagnose recordings. A bad file costs only its own verdict, and makes the exit status 1."""
-    from enginediag.jobs.tables import band_text
-    from enginediag.models.model import load_model
+    from enginediag.diagnose.verdict import band_text
+    from enginediag.model import load_model
 
     with exit_on_bad_input():
         model = load_model(model_folder)

@@ -13,6 +13,7 @@ class Method:
     name: str
     modes: Callable[[Batch, int, Config], Floats]  # (windows, k, samples), from low frequency to high
     needs: tuple[str, ...]  # the settings that it reads
+    seconds: float  # for a million samples, roughly; it sizes the workflow's jobs
     has_k: bool = False  # K is chosen from the data; otherwise it is `sifting.modes`
 
 
@@ -45,10 +46,10 @@ def _ensemble(name: str) -> Method:
         )
         return found.modes[:, ::-1]
 
-    return Method(name, modes, ("sifting", "seed"))
+    return Method(name, modes, ("sifting", "seed"), seconds=16)
 
 
-VMD = Method("vmd", _vmd, ("vmd",), has_k=True)
-EMD = Method("emd", _emd, ("sifting.sifts", "sifting.modes"))
-LMD = Method("lmd", _lmd, ("sifting.sifts", "sifting.modes"))
+VMD = Method("vmd", _vmd, ("vmd",), seconds=0.4, has_k=True)
+EMD = Method("emd", _emd, ("sifting.sifts", "sifting.modes"), seconds=0.3)
+LMD = Method("lmd", _lmd, ("sifting.sifts", "sifting.modes"), seconds=0.5)
 EEMD, CEEMD = _ensemble("eemd"), _ensemble("ceemd")

@@ -1,6 +1,6 @@
 """Puts the final fits, the detectors and the held-out scores together as a model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -22,13 +22,13 @@ def assemble(
     trial: Trial,
     survey: Survey,
     ingested: Iterable[Ingested],
-    detections: Mapping[str, Detection],
+    detections: Sequence[Detection],
     fits: Sequence[Fit],
     says: Says,
     score: Score | None,
 ) -> Trained:
     """`fits` has each member's final fit. A detector alone has neither fits nor a score."""
-    config, novelty = trial.config, score_detector(survey, trial.config, list(detections.values()))
+    config, novelty = trial.config, score_detector(survey, trial.config, detections)
     card = {
         "pipeline": trial.pipeline,
         "states": sorted({row.label for row in survey.rows}),
@@ -47,12 +47,13 @@ def assemble(
     if score:
         card["calibration"] = fit_calibration(score["verdict_scores"], score["verdict_right"])
     sensors = {}
-    for sensor, say in says_in(says, FINAL, list(detections)).items():
+    for sensor, detection in zip(survey.mountings, detections, strict=True):
+        say = says_in(says, FINAL, list(survey.mountings))[sensor]
         own = [fit.pipeline for member, fit in zip(trial.members, fits, strict=False) if member.sensor == sensor]
         parts = {place: pipeline for place, pipeline in enumerate(own) if pipeline}
         if parts or not score:
             say = Say(say.weight, [say.parts[place] for place in parts])
-            sensors[sensor] = TrainedSensor(survey.mountings[sensor], detections[sensor].detector, say, [*parts.values()])
+            sensors[sensor] = TrainedSensor(survey.mountings[sensor], detection.detector, say, [*parts.values()])
     if not sensors:
         raise InputError(f"{trial.pipeline} needs a speed, and none was found for some state. Give its `rpm`.")
     fingerprints = np.unique([mark for own in ingested for _, notes in own for mark in notes["fingerprints"]])

@@ -73,9 +73,13 @@ class Labelled:
         ]
 
 
+def condition_of(entry: Entry) -> str:
+    return plain_numbers(entry.columns.get("condition") or entry.columns.get("rpm", ""))
+
+
 def _split_columns(entry: Entry, split: str) -> dict[str, str]:
-    cells = entry.columns | {"condition": entry.columns.get("condition") or entry.columns.get("rpm", "")}
-    return {name: plain_numbers(cells[name]) for name in ("condition", split) if name in cells}
+    named = {split: plain_numbers(entry.columns[split])} if split in entry.columns else {}
+    return named | {"condition": condition_of(entry)}
 
 
 @dataclass(frozen=True)

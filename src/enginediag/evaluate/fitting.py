@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enginediag.arrays import Columns, Floats
-from enginediag.evaluate.folds import FINAL, Folds
+from enginediag.evaluate.folds import Folds
 from enginediag.evaluate.trials import Member
 from enginediag.features import steps
 from enginediag.features.base import Decision
@@ -38,7 +38,7 @@ class Choices:
         write_json(path, self)
 
     @classmethod
-    def load(cls, path: str | Path | None) -> "Choices":
+    def load(cls, path: str | Path | None = None) -> "Choices":
         """Without a path, those of a feature that chooses nothing."""
         stored = read_json(path) if path else {"by_fold": {}, "sweep_s": 0.0}
         return cls({fold: Decision(**own) for fold, own in stored["by_fold"].items()}, stored["sweep_s"])
@@ -52,13 +52,6 @@ def choose(features: str, config: Config, folds: Folds, swept: Tables) -> Choice
         for name, fold in folds.all.items()
     }
     return Choices(by_fold, float(columns["seconds"].sum()))
-
-
-def final_selection(recipe: Recipe, folds: Folds, extracted: Tables) -> tuple[Recipe, Decision]:
-    """What the final model selects, for the tables and figures that show it."""
-    train = folds.all[FINAL].train
-    columns = folds.data.gather(extracted, train, skip=("log_mel",)) if recipe.feature.needs.select else {}
-    return recipe.select(columns, folds.data.window_state[train])
 
 
 @dataclass(frozen=True)

@@ -54,12 +54,11 @@ class InMemory:
             for row, entry in enumerate(project.labelled)
         ]
         self._made: dict[str, Any] = {}
-        self.detections = {
-            sensor: fit_detector(
-                self.survey.folds("spectrum", config), self._extracted("spectrum", sensor), mounting.sample_rate
-            )
+        folds = self.survey.folds("spectrum", config)
+        self.detections = [
+            fit_detector(folds, self._extracted("spectrum", sensor), mounting.sample_rate)
             for sensor, mounting in self.survey.mountings.items()
-        }
+        ]
 
     def score(self, trial: Trial) -> Score:
         folds = list(self.survey.folds(trial.members[0].features, self.config).tested)

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from enginediag.errors import InputError
-from enginediag.evaluate.repeats import fingerprints
+from enginediag.evaluate.leaks.repeats import fingerprints
+from enginediag.evaluate.leaks.properties import file_properties
+from enginediag.evaluate.leaks.signature import signature
 from enginediag.io.quality import quality
 from enginediag.signals.sources import Source, read_sources
 from enginediag.signals.take import Signal
@@ -36,5 +38,7 @@ def ingest(sources: Iterable[Source], to_rate: float | None) -> Iterator[tuple[S
             "channel": recording.channel,
             "quality": quality(recording),
             "fingerprints": fingerprints(samples),
+            "properties": file_properties(recording, source.path),
+            "signature": signature(samples, recording.sample_rate),
         }
         yield source, Signal.of(recording, to_rate, offset_s), notes

@@ -1,17 +1,19 @@
 """A config and its manifest, checked against each other before any recording is read."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
 from enginediag.diagnose.verdict import UNKNOWN
 from enginediag.errors import InputError
+from enginediag.evaluate.dataset import condition_of
 from enginediag.evaluate.splits import check_split
 from enginediag.evaluate.studies import STUDIES
 from enginediag.evaluate.trials import Trial, sensors_of
-from enginediag.features.catalog import parts_of
+from enginediag.features.catalog import FEATURES, parts_of
 from enginediag.io.manifest import Entry
 from enginediag.models.catalog import DETECTOR_ONLY
-from enginediag.settings.healthy import healthy_states
+from enginediag.pipeline.healthy import healthy_states
 from enginediag.settings.project import SIMULATED, Config
 from enginediag.signals.sources import Source, sensor_sources, speed_sources
 
@@ -61,6 +63,21 @@ class Project:
     def extracted(self) -> list[str]:
         """Their parts, and the spectrum that the detector needs."""
         return list(dict.fromkeys(part for name in [*self.features, "spectrum"] for part in parts_of(name)))
+
+    @property
+    def windows_s(self) -> list[float]:
+        return sorted({FEATURES[name].window_s(self.config) for name in self.extracted})
+
+    @cached_property
+    def example_rows(self) -> dict[str, int]:
+        """A labelled recording of each state, healthy first, and at one condition where possible."""
+        conditions = [condition_of(entry) for entry in self.labelled]
+        labels = [entry.label for entry in self.labelled]
+        states_at = Counter(condition for condition, _ in set(zip(conditions, labels, strict=True)))
+        rows: dict[str, int] = {}
+        for row in sorted(range(len(labels)), key=lambda row: (-states_at[conditions[row]], conditions[row])):
+            rows.setdefault(labels[row], row)
+        return {state: rows[state] for state in sorted(self.states, key=lambda s: s not in self.healthy)}
 
     @cached_property
     def sensor_sources(self) -> dict[str, list[Source]]:

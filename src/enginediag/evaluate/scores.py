@@ -20,7 +20,7 @@ from enginediag.evaluate.trials import Trial
 from enginediag.evaluate.weighing import Says, says_in
 from enginediag.grouping import grouped
 from enginediag.pipeline.trained import fuse_sensors
-from enginediag.settings.healthy import healthy_states
+from enginediag.pipeline.healthy import healthy_states
 from enginediag.settings.project import Config
 
 Score = dict[str, Any]
@@ -122,10 +122,10 @@ def score_trial(
     survey: Survey,
     held_out: Sequence[Sequence[HeldOut]],
     says: Says,
-    detections: Mapping[str, Detection],
+    detections: Sequence[Detection],
 ) -> tuple[Score, Predictions]:
     """`held_out` has each member's folds. `detections` has each sensor's."""
-    folds, sensors = survey.folds(trial.members[0].features, trial.config), list(detections)
+    folds, sensors = survey.folds(trial.members[0].features, trial.config), list(survey.mountings)
 
     def scored(chosen: list[str]) -> tuple[Score, Predictions]:
         by_fold = []
@@ -136,7 +136,7 @@ def score_trial(
             by_fold.append(fuse_sensors(parts, says_in(says, fold, sensors)))
         predictions = Predictions.of(folds, by_fold)
         # The detector is not tested in noise, so no rate of whole verdicts is given there.
-        verdicts = verdict_scores(predictions, held_out_novelty(detections[s] for s in chosen), trial.config)
+        verdicts = verdict_scores(predictions, held_out_novelty(detections[sensors.index(s)] for s in chosen), trial.config)
         if trial.snr_db is not None:
             verdicts |= dict.fromkeys(verdicts["details"]) | {"details": {}}
         return window_scores(predictions) | verdicts, predictions

@@ -6,11 +6,12 @@ from pathlib import Path
 from statistics import median_low
 
 from enginediag.errors import InputError
-from enginediag.evaluate.dataset import Dataset, Labelled
+from enginediag.evaluate.dataset import Dataset, Labelled, condition_of
 from enginediag.evaluate.folds import Folds
 from enginediag.evaluate.ingest import Notes
 from enginediag.evaluate.project import Project
-from enginediag.evaluate.repeats import first_repeat
+from enginediag.evaluate.leaks.links import same_take
+from enginediag.evaluate.leaks.repeats import first_repeat
 from enginediag.features.catalog import FEATURES
 from enginediag.io.json_files import read_json, write_json
 from enginediag.io.recording import same_unit
@@ -28,6 +29,7 @@ class Survey:
     outlines: dict[str, list[Outline]]  # by sensor
     mountings: dict[str, Mounting]
     simulated: bool
+    linked: list[str]  # the recordings found to be copies or clips of another
     _folds: dict[tuple[float, EvaluationSettings, int], Folds] = field(default_factory=dict, repr=False)
 
     def folds(self, features: str, config: Config) -> Folds:
@@ -49,13 +51,13 @@ class Survey:
             {sensor: [Outline(**one) for one in own] for sensor, own in stored["outlines"].items()},
             {sensor: Mounting(**own) for sensor, own in stored["mountings"].items()},
             stored["simulated"],
+            stored["linked"],
         )
 
 
 def survey(project: Project, ingested: Mapping[str, Ingested]) -> Survey:
     config, mountings = project.config, {}
-    features = [FEATURES[name] for name in project.extracted]
-    windows_s = sorted({feature.window_s(config) for feature in features})
+    features, windows_s = [FEATURES[name] for name in project.extracted], project.windows_s
     for sensor, own in ingested.items():
         names = [f"{entry.name}, sensor '{sensor}'" if sensor else entry.name for entry in project.labelled]
         channels = {source.channel for source in project.sensor_sources[sensor]}
@@ -74,8 +76,12 @@ def survey(project: Project, ingested: Mapping[str, Ingested]) -> Survey:
     outlines = {sensor: [outline for outline, _ in own] for sensor, own in ingested.items()}
     for entry, signals in zip(project.labelled, zip(*outlines.values(), strict=True), strict=True):
         _require_sound(entry.name, signals, windows_s)
-    rows = Labelled.of(project.labelled, config.evaluation.split)
-    found = Survey(rows, outlines, mountings, project.simulated)
+    cells = [(entry.label, condition_of(entry)) for entry in project.labelled]
+    links = [link[:2] for own in ingested.values() for link in same_take([n["signature"] for _, n in own], cells)]
+    links = [(a, b) for a, b in links if project.labelled[a].path != project.labelled[b].path]
+    rows = Labelled.of(project.labelled, config.evaluation.split, links)
+    linked = [rows[row].name for row in sorted({row for link in links for row in link})]
+    found = Survey(rows, outlines, mountings, project.simulated, linked)
     for name in project.extracted:
         found.folds(name, config)  # refuses a split that leaves nothing to test
     return found

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 from typing import Any
 
+from enginediag.evaluate.leaks.confounds import Confound
 from enginediag.evaluate.project import Project
 from enginediag.evaluate.rates import RATES
 from enginediag.evaluate.scores import Score
 from enginediag.evaluate.survey import Ingested
 from enginediag.evaluate.trials import Trial
-from enginediag.features.catalog import FEATURES
 from enginediag.signals.windows import cut_by_time, window_count
 
 Row = dict[str, Any]
@@ -29,7 +29,7 @@ TIMES = ("sweep_s", "extract_s", "train_s")
 EMPTY_COLUMNS = ["pipeline", "split", *SCORES]
 
 
-def trial_row(trial: Trial, repeats: Sequence[Score]) -> Row:
+def trial_row(trial: Trial, repeats: Sequence[Score], confounds: Sequence[Confound]) -> Row:
     def mean(values: list[float | None]) -> float | None:
         return None if values[0] is None else fmean(value or 0 for value in values)
 
@@ -39,6 +39,7 @@ def trial_row(trial: Trial, repeats: Sequence[Score]) -> Row:
     if len(repeats) > 1:
         row |= {"repeats": len(repeats), "accuracy_sd": stdev(score["accuracy"] for score in repeats)}
     row |= {name: first[name] for name in (*COUNTS, "parameters")} | {"untested": "; ".join(first["untested"])}
+    row["given_away_by"] = "; ".join(confound.name for confound in confounds)
     row |= {name: round(fmean(score[name] for score in repeats), 3) for name in TIMES}
     for state in first["states"]:
         row[f"accuracy[{state}]"] = mean([score["state_accuracy"].get(state) for score in repeats])
@@ -55,7 +56,7 @@ def sensor_rows(scores: Sequence[Score]) -> list[Row]:
 
 
 def quality_rows(project: Project, ingested: Mapping[str, Ingested]) -> list[Row]:
-    window_s = max(FEATURES[name].window_s(project.config) for name in project.extracted)
+    window_s = project.windows_s[-1]
     rows = []
     for place, entry in enumerate(project.labelled):
         cells = {"recording (manifest)" if name == "recording" else name: c for name, c in entry.columns.items()}

@@ -56,6 +56,10 @@ class Trial:
         ]
 
     @property
+    def detectors(self) -> list[Member]:
+        return [Member(sensor, "spectrum", "novelty", self.config) for sensor in sensors_of(self.config)]
+
+    @property
     def stand_in(self) -> "Trial | None":
         """The trial whose cross-validation inside each fold weighs the members, if there are several.
 

@@ -34,7 +34,7 @@ def weigh(folds: Folds, extracted: Mapping[str, Sequence[Tables]]) -> Says:
     return says
 
 
-def load_says(path: str | Path | None) -> Says:
+def load_says(path: str | Path | None = None) -> Says:
     """Without a path, those of a trial with one member."""
     stored = read_json(path) if path else {}
     return {fold: {sensor: Say(**say) for sensor, say in own.items()} for fold, own in stored.items()}

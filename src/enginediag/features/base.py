@@ -49,6 +49,11 @@ class Feature(ABC):
     needs: Needs = Needs()
     reuses_sweep: bool = False  # `extract` is handed what `sweep` stored
 
+    @property
+    def seconds(self) -> float:
+        """That a step takes for a million samples, roughly."""
+        return self.method.seconds if self.method else 0.05
+
     def window_s(self, config: Config) -> float:
         return getattr(config, self.section).window_s
 

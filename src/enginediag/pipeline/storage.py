@@ -13,7 +13,7 @@ from enginediag.io.json_files import read_json, write_json
 from enginediag.models.novelty import Detector
 from enginediag.pipeline.pipeline import Pipeline
 from enginediag.pipeline.trained import Mounting, Say, Trained, TrainedSensor
-from enginediag.settings.healthy import healthy_states
+from enginediag.pipeline.healthy import healthy_states
 from enginediag.signals.take import ONLY_SENSOR
 
 FORMAT_VERSION = 2

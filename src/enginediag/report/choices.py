@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from enginediag.io.tables import read_csv
-from enginediag.jobs.files import read_json
+from enginediag.io.json_files import read_json
 from enginediag.report.coverage import Caution
 from enginediag.report.tables import Column, Rows, Table, figure, percent, tabulate, yes_no
 
@@ -78,7 +78,7 @@ def _modes(rows: Rows, source: str) -> Table:
 def read_choices(folder: Path, folds: list[dict[str, Any]]) -> Choices:
     """`folder` is one of results/sweeps, and `folds` is what each fold learned, where that is known."""
     made = read_json(folder, "choices.json")
-    name, choice, source = made["name"], made["choice"] or {}, f"sweeps/{folder.name}/"
+    name, choice, source = made["name"], made["choice"] or {}, f"sweeps/{made['name']}/"
     summary = f"Chosen on all data: {describe(choice | (made['selection'] or {}))}."
     summary += " The config pins this choice." * made.get("pinned", False)
     cautions, tables = [], []

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from enginediag.evaluate.dataset import take_numbers
+from enginediag.evaluate.dataset import Labelled, plain_numbers
+from enginediag.evaluate.survey import Survey
 from enginediag.io.manifest import Entry
 from enginediag.wording import listed
 
@@ -17,7 +18,7 @@ class Caution(NamedTuple):
     remedy: str = ""
 
 
-def coverage(entries: Sequence[Entry]) -> list[dict[str, Any]]:
+def coverage(entries: Sequence[Entry], rows: Sequence[Labelled]) -> list[dict[str, Any]]:
     """A row a state: its recordings, its independent takes, and its values in the columns that matter."""
     columns = [
         column
@@ -25,15 +26,15 @@ def coverage(entries: Sequence[Entry]) -> list[dict[str, Any]]:
         if any(entry.columns.get(column) for entry in entries)
     ]
     by_state: dict[str, list[tuple[Entry, int]]] = {}
-    for entry, take in zip(entries, take_numbers(entries).tolist(), strict=True):
-        by_state.setdefault(entry.label, []).append((entry, take))
+    for entry, row in zip(entries, rows, strict=True):
+        by_state.setdefault(entry.label, []).append((entry, row.take))
     return [
         {
             "state": state,
             "recordings": len(own),
             "takes": len({take for _, take in own}),
             "values": {
-                column: sorted({entry.columns.get(column, "") for entry, _ in own} - {""})
+                column: sorted({plain_numbers(entry.columns.get(column, "")) for entry, _ in own} - {""})
                 for column in columns
             },
         }
@@ -77,6 +78,17 @@ def _variety(rows: list[dict[str, Any]], columns: tuple[str, ...], what: str, sp
                 )
             )
     return cautions
+
+
+def link_cautions(survey: Survey) -> list[Caution]:
+    if not survey.linked:
+        return []
+    return [
+        Caution(
+            f"Some files are copies or clips of one take, and count as that one take: {listed(survey.linked)}.",
+            "Record separate takes, restarting the engine in between. More clips of one take add no evidence.",
+        )
+    ]
 
 
 def coverage_cautions(rows: list[dict[str, Any]], split: str, simulated: bool) -> list[Caution]:

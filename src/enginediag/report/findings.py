@@ -1,16 +1,16 @@
 """The report's answer, and the reasons to doubt it, in plain words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from enginediag.evaluate.scores import lead_p_value
+from enginediag.evaluate.leaks.confounds import Confound
+from enginediag.evaluate.scores import Score
+from enginediag.evaluate.statistics import SIGNIFICANT, lead
 from enginediag.report.coverage import Caution
-from enginediag.wording import listed, split_text
+from enginediag.wording import listed, rate_text, share, split_text
 
-Score = dict[str, Any]
-SIGNIFICANT = 0.05
 MOST_CONFUSIONS = 3
 WIDE_INTERVAL = 0.3
 MANY_FALSE_ALARMS = 0.15
@@ -29,12 +29,14 @@ def ranked(scores: list[Score]) -> list[Score]:
     return sorted(scores, key=lambda score: (-score["accuracy"], score["parameters"] or 0))
 
 
-def _baseline(score: Score) -> float:
+def baseline(score: Score) -> float:
     return max(score["chance"], score["majority"])
 
 
 def _held_out(score: Score) -> str:
-    return f"{score['held_out_takes']} {'blocks' if score['split'] == 'time' else 'takes'}"
+    takes = f"{score['held_out_takes']} {'blocks' if score['split'] == 'time' else 'takes'}"
+    by_column = score["held_out_units"] < score["held_out_takes"]
+    return f"{takes} in {score['held_out_units']} values of '{score['split']}'" if by_column else takes
 
 
 def _confusions(score: Score) -> str:
@@ -45,7 +47,7 @@ def _confusions(score: Score) -> str:
     if not pairs:
         return "It confused no states."
     worst = [
-        f"'{states[true]}' for '{states[said]}' ({shares[true, said]:.1%} of its windows)"
+        f"'{states[true]}' for '{states[said]}' ({share(shares[true, said], 1)} of its windows)"
         for true, said in pairs[:MOST_CONFUSIONS]
     ]
     return f"It most often mistakes {'; '.join(worst)}."
@@ -55,46 +57,70 @@ def _lead(best: Score, second: Score) -> str:
     gap = 100 * (best["accuracy"] - second["accuracy"])
     if not gap:
         return f"It ties with {second['pipeline']}, so this data cannot tell them apart."
-    p = lead_p_value(best["take_accuracy"], second["take_accuracy"])
+    first, other = ({name: np.array(values) for name, values in own["takes"].items()} for own in (best, second))
+    _, rows, other_rows = np.intersect1d(first["id"], other["id"], return_indices=True)
+    p = lead(first["accuracy"][rows], other["accuracy"][other_rows], first["unit"][rows])
+    subject = f"Its lead of {gap:.1f} points over {second['pipeline']}"
+    if p is None:
+        return f"{subject} cannot be tested: the design is too small, with {_held_out(best)}."
     return (
-        f"Its lead of {gap:.1f} points over {second['pipeline']} "
-        f"{'is more than noise' if p < SIGNIFICANT else 'could be noise'} "
-        f"({'p < 0.001' if p < 0.001 else f'p = {p:.2g}'}, paired sign-flip test on {_held_out(best)})."
+        f"{subject} {'is more than noise' if p < SIGNIFICANT else 'could be noise'} "
+        f"({'p < 0.001' if p < 0.001 else f'p = {p:.2g}'}, paired over {_held_out(best)})."
     )
 
 
-def false_alarm_text(novelty: dict[str, Any]) -> str:
-    alarms = sum(row["unknown"] for row in novelty["rows"])
+def unknown_text(novelty: Score) -> str:
     return (
-        f"{alarms} of {len(novelty['rows'])} tests on held-out recordings of known states were false alarms "
-        f"({novelty['false_alarm_rate']:.0%}) under the "
+        f"{sum(row['unknown'] for row in novelty['rows'])} of {len(novelty['rows'])} tests on held-out recordings "
+        f"of known states ({share(novelty['unknown_rate'])}) were above it, under the "
         f"{split_text(novelty['split'], novelty['optimistic'])}."
     )
 
 
-def answer(scores: list[Score], novelty: dict[str, Any], states: list[str]) -> Answer:
+def _verdicts(score: Score) -> str:
+    details = score["details"]
+    unknown = f"Verdicts of 'unknown': {rate_text(details['unknown_rate'])}."
+    if not score["healthy"]:
+        return f"Set `healthy` in config.yaml to count missed faults and false alarms. {unknown}"
+    sentences = {
+        "missed_fault_rate": "Faulty recordings called healthy (missed faults): {}.",
+        "false_alarm_rate": "Healthy ones called anything else (false alarms): {}.",
+    }
+    return " ".join([*(text.format(rate_text(details[name])) for name, text in sentences.items() if name in details), unknown])
+
+
+def answer(scores: list[Score], novelty: Score, states: list[str], confounds: Sequence[Confound] = ()) -> Answer:
     if not scores:
         purpose = (
             "With one labelled state there is nothing to classify. The model in models/spectrum/novelty "
             f"calls a recording {listed(states)} or 'unknown', and names the bands that changed most."
         )
+        alarms = (
+            f"False alarms on held-out recordings: {rate_text(novelty['details']['false_alarm_rate'])}, under the "
+            f"{split_text(novelty['split'], novelty['optimistic'])}."
+        )
         untested = "How many faults it catches is not measured, because no fault was recorded."
         supported = novelty["false_alarm_rate"] <= MANY_FALSE_ALARMS and not novelty["optimistic"]
-        return Answer("Use the novelty detector", supported, [purpose, false_alarm_text(novelty), untested])
+        return Answer("Use the novelty detector", supported, [purpose, alarms, untested])
     best, *others = ranked(scores)
-    beats_guessing = best["ci_low"] > _baseline(best)
+    if confounds:
+        caveat = "A model can learn that in place of the fault, so the scores below show nothing about the fault."
+        sentences = [*(one.sentence for one in confounds), caveat, *dict.fromkeys(one.remedy for one in confounds)]
+        return Answer("No recommendation: something other than the fault gives the labels away", False, sentences)
     sentences = [
-        f"{best['pipeline']} got {best['accuracy']:.1%} of held-out windows right under the "
-        f"{split_text(best['split'], best['optimistic'])}. The 95% interval is {best['ci_low']:.0%} to "
-        f"{best['ci_high']:.0%}, from {_held_out(best)}, and chance is "
-        f"{best['chance']:.0%}.",
+        f"{best['pipeline']} got {share(best['accuracy'], 1)} of held-out windows right, every take weighing alike, "
+        f"under the {split_text(best['split'], best['optimistic'])}. The 95% interval is {share(best['ci_low'])} to "
+        f"{share(best['ci_high'])}, from {_held_out(best)}, and chance is {share(best['chance'])}.",
+        _verdicts(best),
         _confusions(best),
         *([_lead(best, others[0])] if others else []),
     ]
-    if not beats_guessing:
+    if best["ci_low"] <= baseline(best):
         return Answer("No pipeline is shown to beat guessing", False, sentences)
-    headline = f"Use {best['pipeline']}" + ", but test it on separate takes first" * best["optimistic"]
-    return Answer(headline, not best["optimistic"], sentences)
+    if best["optimistic"]:
+        reason = f"The '{best['split']}' split put parts of one take on both sides, since no second take was held out."
+        return Answer("No recommendation: no pipeline was tested on a separate take", False, [reason, *sentences])
+    return Answer(f"Use {best['pipeline']}", True, sentences)
 
 
 def score_cautions(scores: list[Score]) -> list[Caution]:
@@ -112,13 +138,13 @@ def score_cautions(scores: list[Score]) -> list[Caution]:
             )
         )
     near_majority = [
-        score["pipeline"] for score in scores if score["chance"] < score["ci_low"] <= _baseline(score)
+        score["pipeline"] for score in scores if score["chance"] < score["ci_low"] <= baseline(score)
     ]
     if near_majority:
         cautions.append(
             Caution(
                 f"Near the majority share: {listed(near_majority)}. Always naming the commonest state "
-                f"would score {best['majority']:.0%}, which the 95% interval does not rule out.",
+                f"would score {share(best['majority'])}, which the 95% interval does not rule out.",
                 "Record more of the rarer states.",
             )
         )
@@ -139,7 +165,7 @@ def score_cautions(scores: list[Score]) -> list[Caution]:
     return cautions
 
 
-def split_cautions(scores: list[Score], novelty: dict[str, Any]) -> list[Caution]:
+def split_cautions(scores: list[Score], novelty: Score) -> list[Caution]:
     cautions = []
     if any(tested["optimistic"] for tested in scores or [novelty]):
         cautions.append(
@@ -149,10 +175,10 @@ def split_cautions(scores: list[Score], novelty: dict[str, Any]) -> list[Caution
                 "Record a second take of each state, and set evaluation.split to 'auto'.",
             )
         )
-    if novelty["false_alarm_rate"] > MANY_FALSE_ALARMS:
+    if novelty["unknown_rate"] > MANY_FALSE_ALARMS:
         cautions.append(
             Caution(
-                f"{novelty['false_alarm_rate']:.0%} of held-out recordings of known states came out "
+                f"{share(novelty['unknown_rate'])} of held-out recordings of known states came out "
                 "'unknown', so expect false alarms.",
                 "Record the known states over the whole range of conditions in which the model will be used.",
             )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from enginediag.report.findings import CLIPPED_SHARE
-from enginediag.wording import listed
+from enginediag.wording import listed, share
 
 Rows = list[dict[str, str]]
 MOST_ROWS = 150
@@ -23,7 +23,7 @@ class Table:
 
 
 def percent(cell: str) -> str:
-    return f"{float(cell):.1%}"
+    return share(float(cell), 1)
 
 
 def figure(cell: str) -> str:
@@ -63,11 +63,33 @@ def _words(*names: str) -> dict[str, Column]:
     return {name: (name.replace("_", " ").capitalize(), str) for name in names}
 
 
+def _interval(row: dict[str, str]) -> str:
+    return f"{share(float(row['ci_low']))} to {share(float(row['ci_high']))}"
+
+
+_VERDICTS: dict[str, Column] = {
+    "recording_accuracy": ("By recording", percent),
+    "missed_fault_rate": ("Missed faults", percent),
+    "false_alarm_rate": ("False alarms", percent),
+    "unknown_rate": ("Unknown", percent),
+}
+
+
+def sensors(rows: Rows) -> Table:
+    scores: dict[str, Column] = {"accuracy": ("Accuracy", percent), "interval": ("95% interval", str.strip)}
+    return tabulate(
+        "Each sensor alone, under the same folds. Its weight is its say in the fusion, learned inside each fold.",
+        [row | {"interval": _interval(row)} for row in rows],
+        _words("pipeline", "sensor") | scores | _VERDICTS | {"weight": ("Weight", percent)},
+        "tables/sensors.csv",
+    )
+
+
 def trials(name: str, rows: Rows, best: str = "") -> list[Table]:
     """The scores of the comparison or of a study, and each state's share of them."""
     rows = [
         row
-        | {"interval": f"{float(row['ci_low']):.0%} to {float(row['ci_high']):.0%}"}
+        | {"interval": _interval(row)}
         | {"features_s": str(float(row["sweep_s"]) + float(row["extract_s"]))}
         | ({"snr_db": f"{float(row['snr_db']):g}" if row["snr_db"] else "clean"} if "snr_db" in row else {})
         for row in rows
@@ -79,7 +101,7 @@ def trials(name: str, rows: Rows, best: str = "") -> list[Table]:
         "repeats": ("Repeats", figure),
         "accuracy_sd": ("SD", percent),
         "balanced_accuracy": ("Balanced", percent),
-        "recording_accuracy": ("By recording", percent),
+        **_VERDICTS,
         "train_accuracy": ("On training", percent),
         "parameters": ("Parameters", figure),
         "features_s": ("Features (s)", figure),
@@ -90,7 +112,7 @@ def trials(name: str, rows: Rows, best: str = "") -> list[Table]:
         f"Held-out windows under the '{rows[0]['split']}' split"
         f"{', which is optimistic' * (rows[0]['optimistic'] == 'True')}; "
         f"chance is {percent(rows[0]['chance'])}. "
-        "Times are processor seconds: features for all recordings, training for one fold."
+        "Times are seconds on one core: features for all recordings, training for one fold."
     )
     source = f"tables/{name}.csv"
     return [
@@ -106,7 +128,7 @@ def states(coverage: list[dict[str, Any]]) -> Table:
         for row in coverage
     ]
     counts = {"recordings": ("Recordings", figure), "takes": ("Takes", figure)}
-    caption = "The labelled recordings. Rows that share a file or a group are one take."
+    caption = "The labelled recordings. Rows that share a file or a group, or that sound as parts of one, are one take."
     return tabulate(caption, rows, _words("state") | counts | _words(*coverage[0]["values"]))
 
 
@@ -125,16 +147,16 @@ def quality(rows: Rows) -> Table:
     return tabulate(
         f"Quality, with windows of {figure(rows[0]['window_s'])} s. Clipping and silence are marked.",
         rows,
-        _words("recording", "label", "unit") | numbers,
+        _words("recording", "sensor", "label", "unit") | numbers,
         "tables/quality.csv",
         lambda row: float(row["clipped_share"]) > CLIPPED_SHARE or float(row["silent_s"]),
     )
 
 
-def false_alarms(held_out: Iterable[dict[str, Any]]) -> Table:
+def unknowns(held_out: Iterable[dict[str, Any]]) -> Table:
     rows = [{name: str(value) for name, value in row.items()} for row in held_out if row["unknown"]]
     columns = _words("recording") | {"fold": ("Fold", figure), "novelty": ("Novelty", figure)}
-    return tabulate("The false alarms.", rows, columns, "tables/novelty.csv")
+    return tabulate("The held-out recordings that were above it.", rows, columns, "tables/novelty.csv")
 
 
 def crosscheck(rows: Rows) -> Table:
@@ -158,7 +180,7 @@ def diagnoses(rows: Rows) -> Table:
     return tabulate(
         "Marked rows are unlike anything trained on (novelty above 1), or could not be read.",
         rows,
-        columns | _words("nearest_state", "error"),
+        columns | _words("nearest_state", "warnings", "error"),
         "diagnoses.csv",
         lambda row: row["error"] or float(row["novelty"]) > 1,
     )

@@ -1,1 +1,1 @@
-"""Which jobs a project needs, and what each one does."""
+"""What the rules and scripts share: digests, shards, the cache and publishing. The graph is in rules/."""

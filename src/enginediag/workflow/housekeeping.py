@@ -1,17 +1,21 @@
 """One run at a time in a project, and pruning of what no result uses."""
 
 import fcntl
+import re
 import shutil
+from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
 from typing import IO
 
 from enginediag.config import load_config
 from enginediag.errors import InputError
-from enginediag.workflow.plan import Plan
-from enginediag.workflow.receipts import CACHE
+from enginediag.workflow.digests import PATTERN
+from enginediag.workflow.folders import CACHE, SCRATCH, WORKFLOW_HOME
+from enginediag.workflow.shards import LISTS
+from enginediag.workflow.variants import Variants
 
-_LOCK, _IN_USE = Path(CACHE, "lock"), Path(CACHE, "in_use.txt")
+_LOCK, _IN_USE = CACHE / "lock", CACHE / "in_use.txt"
 
 
 def lock_project() -> IO[str]:
@@ -28,32 +32,57 @@ def lock_project() -> IO[str]:
     return file
 
 
-def record_use(plan: Plan) -> None:
+def guard_options(arguments: list[str]) -> IO[str] | None:
+    """Snakemake calls no hook before it deletes outputs or touches them. Returns the lock, if one is needed."""
+    if any(re.fullmatch(r"--touch|--executor=touch|-[nkpfF]*t[nkpfF]*|--executor touch", own) for own in _with_pairs(arguments)):
+        raise InputError(
+            "--touch has nothing to do here: a result is current by its content, not by its time. "
+            "Leave it out, and only what changed runs."
+        )
+    return lock_project() if any(argument.startswith("--delete-") for argument in arguments) else None
+
+
+def _with_pairs(arguments: list[str]) -> list[str]:
+    return [*arguments, *map(" ".join, zip(arguments, arguments[1:], strict=False))]
+
+
+def _names(variants: Variants) -> set[str]:
+    project = variants.project
+    keys = [key for sensor in project.sensors for name in project.extracted for key in variants.keys(sensor, name)]
+    simulated = re.findall(PATTERN, " ".join(variants.simulated))
+    return {*variants.subjects, *variants.sources, *variants.unlabelled, *keys, *simulated, variants.survey}
+
+
+def record_use(variants: Variants) -> None:
     """The config file alone does not tell what results use: it may be edited, or overridden by --config."""
-    if plan.explore():
-        _IN_USE.write_text("\n".join(plan.graph.named))
+    _IN_USE.write_text("\n".join(sorted(_names(variants))))
 
 
 def prune(project: Path) -> tuple[int, int]:
     """Deletes unused intermediates and their logs. Returns how many, and their bytes."""
     config = load_config(project)
     with chdir(project), lock_project():
-        plan = Plan(config)
-        if not plan.explore() and not _IN_USE.is_file():
-            raise InputError(
-                f"{project}: no run has finished here, so nothing is known to be unused. Run it first."
-            )
-        used = {*plan.graph.named, *(_IN_USE.read_text().split() if _IN_USE.is_file() else ())}
-        keyed = f"*{'[0-9a-f]' * 20}*"
-        found = [
-            *Path(CACHE).glob(f"*/{keyed}"),
-            *Path(CACHE).glob(f"logs/*/{keyed}"),
-            *Path(CACHE).glob("scratch/*"),
-        ]
-        unused = {path for path in found if path.name.split(".")[0] not in used}
-        size = sum(
-            file.stat().st_size for path in unused for file in (path, *path.rglob("*")) if file.is_file()
-        )
+        if not _IN_USE.is_file():
+            raise InputError(f"{project}: no run has finished here, so nothing is known to be unused. Run it first.")
+        variants = Variants(config, WORKFLOW_HOME)
+        for trial in variants.project.trials:
+            for repeat in trial.each_repeat():
+                variants.score(repeat)
+        for pipeline in variants.project.models:
+            variants.model(pipeline)
+        used = _names(variants) | set(_IN_USE.read_text().split())
+        used |= {shard.stem for shard in LISTS.glob("*.txt") if not used.isdisjoint(shard.read_text().split())}
+        unused = [*SCRATCH.glob("*"), *_unused(CACHE, used)]
+        size = sum(file.stat().st_size for path in unused for file in (path, *path.rglob("*")) if file.is_file())
         for path in unused:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
     return len(unused), size
+
+
+def _unused(folder: Path, used: set[str]) -> Iterator[Path]:
+    """Whatever has a digest in its name that is not in use. Other files are the user's."""
+    for path in folder.iterdir():
+        if not used.issuperset(re.findall(PATTERN, path.name)):
+            yield path
+        elif path.is_dir() and not path.is_symlink() and path != SCRATCH:
+            yield from _unused(path, used)

@@ -1,0 +1,14 @@
+from enginediag.workflow.job import job
+from enginediag.workflow.job import with_progress
+from enginediag.workflow.digests import stamp
+from enginediag.workflow.cache import save_signal
+from enginediag.errors import InputError
+from enginediag.evaluate.ingest import ingest
+
+with job(snakemake) as output:
+    keys = {source: key for key, source in snakemake.params.sources.items()}
+    output.mkdir()
+    for source, signal, notes in with_progress(ingest(keys, snakemake.params.to_rate), "signals"):
+        if snakemake.params.stamps[source.path] not in (None, stamp(source.path)):
+            raise InputError(f"{source.path}: it changed while the workflow ran. Run it again.")
+        save_signal(output / keys[source], signal, notes)

@@ -1,0 +1,26 @@
+from pathlib import Path
+from enginediag.workflow.job import job
+from enginediag.evaluate.leaks.confounds import Confound
+from enginediag.evaluate.survey import Survey
+from enginediag.evaluate.detection import Detection
+from enginediag.io.json_files import read_json
+from enginediag.evaluate.scores import score_detector
+from enginediag.io.tables import read_csv
+from enginediag.report.page import write_report
+
+with job(snakemake) as output:
+    project, surveyed = snakemake.params.project, Survey.load(snakemake.input.survey)
+    detections = [Detection.load(folder) for folder in snakemake.input.detectors]
+    write_report(
+        output,
+        project,
+        surveyed,
+        confounds=[Confound(**own) for own in read_json(snakemake.input.giveaways)],
+        scores=[read_json(file) for file in snakemake.input.scores],
+        novelty=score_detector(surveyed, project.config, detections),
+        rows={name: read_csv(Path(file)) for name, file in snakemake.params.tables.items()},
+        sweeps={name: Path(folder) for name, folder in snakemake.params.sweeps.items()},
+        diagnosed=read_csv(Path(snakemake.input.diagnoses)),
+        verdicts=(read_json(f"{stem}.json") for stem in snakemake.params.verdicts),
+        figures=Path(snakemake.input.figures),
+    )

@@ -1,0 +1,9 @@
+from enginediag.workflow.job import job
+from enginediag.workflow.cache import tables
+from enginediag.evaluate.survey import Survey
+from enginediag.evaluate.fitting import choose
+
+with job(snakemake) as output:
+    member = snakemake.params.member
+    folds = Survey.load(snakemake.input.survey).folds(member.features, member.config)
+    choose(member.features, member.config, folds, tables(snakemake.params.tables)).save(output)

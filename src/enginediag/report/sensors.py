@@ -1,0 +1,26 @@
+"""Which sensors are worth mounting."""
+
+from enginediag.evaluate.scores import Score
+from enginediag.report.findings import baseline
+from enginediag.wording import listed, share
+
+LEAST_GAIN = 0.01  # of accuracy, for which a second sensor is worth its cable
+LEAST_WEIGHT = 0.1
+
+
+def sensor_advice(score: Score) -> str:
+    """Of one pipeline, which was scored on each sensor alone and on all together."""
+    sensors = dict(sorted(score["sensors"].items(), key=lambda item: -item[1]["accuracy"]))
+    best, alone = next(iter(sensors.items()))
+    useless = [name for name, own in sensors.items() if own["ci_low"] <= baseline(own)]
+    if score["ci_low"] <= baseline(score) and best in useless:
+        return "No sensor is shown to beat guessing."
+    gains = score["accuracy"] > alone["accuracy"] + LEAST_GAIN
+    worth = [name for name, own in sensors.items() if name == best or (gains and own["weight"] >= LEAST_WEIGHT)]
+    text = f"Worth mounting: {listed(worth)}. With {score['pipeline']}, '{best}' alone gets {share(alone['accuracy'], 1)}"
+    text += f", and all sensors together {share(score['accuracy'], 1)}."
+    if spare := [name for name in sensors if name not in worth and name not in useless]:
+        text += f" {listed(spare)} added nothing here, but can stand in for a dead sensor."
+    if unneeded := [name for name in useless if name not in worth]:
+        text += f" Not shown to beat guessing alone: {listed(unneeded)}."
+    return text
