@@ -1,0 +1,1 @@
+"""Finds what would let a model score well on labels that mean nothing."""
