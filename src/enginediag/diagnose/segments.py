@@ -81,7 +81,8 @@ def lasting(suspect: Mask, window_s: float) -> list[slice]:
     """
     lengths = np.array([run.stop - run.start for run in runs(suspect)], int)
     brief = lengths < shortest_run(window_s)
-    others = max(len(suspect) - lengths[~brief].sum(), 1)
-    stray = min(lengths[brief].sum() / others, 0.9)
+    # Among the windows that no suspect one adjoins, since only those could have been a brief run.
+    clear = np.count_nonzero(np.convolve(suspect, np.ones(3), "same") == 0)
+    stray = lengths[brief].sum() / (lengths[brief].sum() + max(clear, 1))
     needed = math.log(_CHANCE / len(suspect)) / math.log(stray) if stray else 0
     return [run for run, length in zip(runs(suspect), lengths, strict=True) if length >= max(needed, shortest_run(window_s))]

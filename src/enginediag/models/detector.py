@@ -88,13 +88,15 @@ class Detector(StoredAsArrays):
     def novelty(self, rows: Floats, windows: Floats) -> Novelty:
         """A state that the detector knows nothing of is as near as the machine itself."""
         rows = rows if self.follows_speed else without_speed(rows)
-        strict, allowed = np.tile(self.machine(rows, windows)[:, None], (2, 1, len(self.healthy)))
+        tones = self.machine.lost_tones(rows, windows)
+        machine = np.maximum(tones, self.machine.other_resonances(rows, windows))
+        strict, allowed = np.tile(machine[:, None], (2, 1, len(self.healthy)))
         for name, closeness in self.states.items():
             state, found = int(name), closeness.distances(rows, windows)
-            # A fault may well grow louder, and remain the same fault.
-            own = found.strict.max(axis=1) if self.healthy[state] else found.strict[:, :-1].max(axis=1)
-            allowed[:, state] = np.maximum(allowed[:, state], own if self.healthy[state] else found.loose)
-            strict[:, state] = own
+            if self.healthy[state]:
+                strict[:, state] = allowed[:, state] = np.maximum(found.strict.max(axis=1), tones)
+            else:  # a fault may grow louder and remain the same fault
+                strict[:, state], allowed[:, state] = found.strict[:, :-1].max(axis=1), np.maximum(found.loose, machine)
         return Novelty(strict, allowed)
 
     def compare(self, row: Floats, windows: int, state: int) -> tuple[Floats, dict[str, float]]:

@@ -80,7 +80,7 @@ class Closeness:
             by_speed=bool(by_speed),
             limits={check.name: limit for check, (limit, _) in zip(checks, fitted, strict=True)},
             overall_limit=max((_LONE_OVERALL_LIMIT if is_alone else _OVERALL_LIMIT) * caution, _OVERALL_MARGIN * highest(overall)),
-            louder_db=_LOUDER_DB + (float(np.quantile(missed_db, 0.9)) if len(missed_db) else 0.0),
+            louder_db=_LOUDER_DB + highest(missed_db),
             loudest_db=_loudest_db(means[:, LEVEL], np.array([take.condition for take in takes])),
         )
 
@@ -120,10 +120,10 @@ def _overall(checks: Sequence[Check], distances: Sequence[Floats]) -> Floats:
 
 
 def _loudest_db(levels: Floats, conditions: Indices) -> float:
-    low, high, top = np.quantile(levels, [0.25, 0.75, 0.9])
-    # A condition with few of the takes may be louder than nearly all the rest.
-    loudest = max(np.median(levels[conditions == condition]) for condition in np.unique(conditions))
-    return float(max(top, loudest) + max(_LOUDER_DB, high - low))
+    """Above nine takes in ten and every condition's usual level, by more where like takes differ much."""
+    usual = np.array([np.median(levels[conditions == condition]) for condition in conditions])
+    low, high = np.quantile(levels - usual, [0.25, 0.75])
+    return float(max(np.quantile(levels, 0.9), usual.max()) + max(_LOUDER_DB, 1.5 * (high - low)))
 
 
 def _partitions(takes: Sequence[Example], has_speed: bool) -> list[Indices]:

@@ -60,11 +60,13 @@ class SameMachine:
             tonality_spread=float(np.vstack(windows)[:, TONALITY].std()),
         )
 
-    def __call__(self, rows: Floats, windows: Floats) -> Floats:
+    def other_resonances(self, rows: Floats, windows: Floats) -> Floats:
         """As a multiple of the limit, for rows that each average so many windows."""
         limit = for_length(self.limits[0], self.limits[1], self.take_windows, windows)
-        tones = lost_tones(rows[:, TONALITY], self.least_tonality, self.tonality_spread, windows)
-        return np.maximum(_nearest(resonances(rows), self.resonances) / limit, tones)
+        return _nearest(resonances(rows), self.resonances) / limit
+
+    def lost_tones(self, rows: Floats, windows: Floats) -> Floats:
+        return lost_tones(rows[:, TONALITY], self.least_tonality, self.tonality_spread, windows)
 
 
 def _nearest(rows: Floats, known: Floats | Singles) -> Floats:

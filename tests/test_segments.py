@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+
+from enginediag.diagnose.decision import Votes, decide
+from enginediag.diagnose.findings import Findings
+from enginediag.diagnose.segments import lasting, machine_off, running_windows
+from enginediag.features.vitals import DIP, LEVEL, RPM, UNEVENNESS
+
+HEALTHY = np.array([True, False])
+
+
+def running(levels, rpm=np.nan, unfamiliar=(), quietest_db=0.0):
+    rows, numbers = np.zeros((len(levels), UNEVENNESS.stop), np.float32), np.arange(len(levels))
+    rows[:, LEVEL], rows[:, DIP], rows[:, RPM] = levels, levels, rpm
+    odd = np.isin(numbers, unfamiliar)
+    off = machine_off(rows, odd, quietest_db, 0.5)
+    return np.flatnonzero(running_windows(rows, numbers, len(rows), off, odd, 700)).tolist()
+
+
+def test_quiet_ends_and_their_ramps_are_left_out():
+    assert running([-40, -40, -8, -3, 0, 0, 0, 0, -5, -40]) == [4, 5, 6, 7]
+
+
+def test_a_run_up_at_full_level_is_left_out():
+    assert running([-40, 0, 0, 0, 0, 0, 0], rpm=[np.nan, 300, 500, 800, 800, 800, 800]) == [3, 4, 5, 6]
+
+
+def test_cranking_is_left_out_though_it_is_steady():
+    assert running([-40, -6, -6, -6, 0, 0, 0, 0, 0], unfamiliar=[0, 1, 2, 3]) == [4, 5, 6, 7, 8]
+
+
+def test_a_healthy_stretch_far_quieter_than_a_fault_is_not_a_stop():
+    assert running([0, 0, 0, 0, 30, 30, 30]) == list(range(7))
+
+
+def test_a_quieter_fault_at_either_end_is_kept():
+    assert running([-6, -6, -6, 0, 0, 0, 0, -6, -6], unfamiliar=[0, 1, 2, 7, 8]) == list(range(9))
+
+
+def test_a_low_gain_throughout_leaves_everything_in():
+    assert running([-30] * 6) == list(range(6))
+
+
+@pytest.mark.parametrize("stray", [0.02, 0.1, 0.3])
+def test_stray_windows_alarm_no_more_in_an_hour_than_in_five_seconds(stray):
+    rng = np.random.default_rng(0)
+    short, long = (np.mean([bool(lasting(rng.random(n) < stray, 0.5)) for _ in range(300)]) for n in (10, 7200))
+    assert long <= max(short, 0.03)
+
+
+def verdict(fault_probability, novelty):
+    """Of two states, where each window is as near to the fault as can be."""
+    numbers, p = np.arange(len(novelty)), np.array(fault_probability)
+    of_windows = np.tile(np.column_stack([novelty, np.full(len(p), 0.5)]), (2, 1, 1))
+    findings = Findings(0.5, numbers, numbers[:0], of_windows, of_windows.mean(axis=1))
+    return decide(findings, Votes.of(numbers, 0.5, np.column_stack([1 - p, p])), HEALTHY)
+
+
+def test_a_second_of_a_fault_in_ten_minutes_becomes_the_verdict():
+    p = np.full(1200, 0.01)
+    p[700:702] = 0.99
+    found = verdict(p, np.full(1200, 0.6))
+    assert (found.diagnosis(["ok", "leak"], True), found.places) == ("leak", slice(700, 702))
+
+
+def test_a_stretch_that_only_the_detector_sees_is_unknown():
+    assert verdict([0.01] * 10, [0.6] * 7 + [1.6] * 3).diagnosis(["ok", "leak"], True) == "unknown"
+
+
+def test_one_odd_window_is_no_fault():
+    assert verdict([0.01] * 9 + [0.99], [0.6] * 9 + [3]).diagnosis(["ok", "leak"], True) == "ok"
