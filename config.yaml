@@ -1,18 +1,34 @@
-# Every option, at its default, except that this project analyses simulated recordings.
+# Every option, at its default, except that this project analyses both sensors of a simulated diesel.
 # A project's own config.yaml needs only the lines that it changes.
 
 recordings: simulated  # the manifest, relative to the project (default: recordings.csv), or `simulated`
 sample_rate: null  # in Hz: resample to it. Without it, rates more than 0.1% apart are refused
-pipelines: [vmmfcc/lstm, vmd-cwt/cnn-svm, spectrum/linear]  # FEATURES/CLASSIFIER
+pipelines: [vmmfcc/lstm, vmd-cwt/cnn-svm, spectrum/linear, combined/linear]  # FEATURES/CLASSIFIER
 studies: []  # any of: features, lstm-grid, classifiers, denoisers, sample-size, heads, noise
 seed: 0  # of folds, training, ensembles and the simulator
 flag_unknown: true  # diagnose an unfamiliar recording as `unknown`, not as the nearest state
+healthy: null  # its label. Without it: normal, healthy, ok, good or baseline in any case, or the only label
+
+# name: channel, where * matches any text (default: one sensor, the manifest's channel)
+sensors: {accelerometer: accelerometer, microphone: microphone}
+
+machine:  # default: null for all three, which is a plain rotating machine
+  strokes: 4  # a cycle is two revolutions for 4, and otherwise one
+  cylinders: 6  # settles which multiple of the firing rate is the speed
+  firing_order: [1, 5, 3, 6, 2, 4]  # for naming a cylinder
+
+speed:  # without a tacho or a channel, it is tracked in the signal, near the manifest's rpm if that is given
+  tacho: null  # the channel of a tacho or an encoder
+  pulses_per_rev: null  # of the tacho, such as 60 for a 60-2 wheel
+  reference: null  # the channel of a mark that comes once a cycle, at cylinder 1's firing top dead centre
+  channel: null  # or a channel that holds rpm
 
 evaluation:
   split: auto  # auto, recording, time, window, or a manifest column such as condition
   folds: 5  # at most; fewer where there are fewer takes or values to hold out
   holdout: null  # a share, such as 0.2, for a single split in place of folds
   windows_per_state: null  # use at most this many, spread over the state's recordings
+  label_columns: []  # manifest columns that only describe the fault, and so may give the label away
 
 study:
   lstm_units: [50, 80, 100, 120]  # lstm-grid
@@ -80,7 +96,7 @@ scalogram:  # cwt and the denoised *-cwt
   top_frequency: 0.45  # as a share of the sample rate
   range_db: 40  # shown below the picture's peak; null draws linear magnitude
 
-spectrum:  # spectrum/linear and the novelty detector
+spectrum:  # spectrum, orders, combined and the novelty detector
   window_s: 0.5  # one example
 
 lstm:

@@ -12,9 +12,10 @@ import sys
 from contextlib import chdir
 from pathlib import Path
 
-from enginediag.config import load_config
 from enginediag.workflow.graph import Job
 from enginediag.workflow.plan import Plan
+
+from enginediag.config import load_config
 
 QUEUE_S = 30
 LOCAL_RULES = ("survey", "choose", "score", "result")

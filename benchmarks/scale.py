@@ -13,13 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from projects import OUT, run_project
-
-from enginediag.config import load_config
 from enginediag.lookup import load
 from enginediag.workflow.graph import PendingError
 from enginediag.workflow.plan import Plan
 from enginediag.workflow.runner import publish
+from projects import OUT, run_project
+
+from enginediag.config import load_config
 
 HOME, RATE = OUT / "scale", 4000
 

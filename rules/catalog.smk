@@ -9,9 +9,9 @@ from enginediag.workflow.publishing import Results
 DETECTION = Trial(DETECTOR_ONLY, settings)
 
 
-def derived(stage, rule, *facts, of=None, suffix=""):
+def derived(stage, step, *facts, of=None, suffix=""):
     """The path of an output that depends on nothing but its stage's code and the facts."""
-    return f"results/cache/{rule}/{variants.name(stage, rule, *facts, of=of)}{suffix}"
+    return f"results/cache/{step}/{variants.name(stage, step, *facts, of=of)}{suffix}"
 
 
 def trial_table(trials):
@@ -50,10 +50,16 @@ def named_for(name, sensor):
 
 
 DECOMPOSED = [name for name in project.extracted if FEATURES[name].method]
-PICTURED = [name for name in dict.fromkeys(p for t in project.comparison for p in parts_of(t.features)) if name != "spectrum"]
+PICTURED = [
+    name
+    for name in dict.fromkeys(p for t in project.comparison for p in parts_of(t.features))
+    if FEATURES[name].shape != "flat"
+]
 NETWORKS = [trial.members[0].base or trial.members[0] for trial in project.comparison]
 
-GIVEAWAYS = derived("results", "giveaways", variants.survey, variants.manifest, settings.evaluation, suffix=".json")
+GIVEAWAYS = derived(
+    "results", "giveaways", variants.survey, variants.manifest, settings.evaluation, suffix=".json"
+)
 TABLES = {
     "comparison": trial_table(project.comparison),
     "quality": derived("results", "quality_table", variants.survey, variants.manifest, suffix=".csv"),
@@ -63,7 +69,12 @@ TABLES = {
 if settings.sensors and project.comparison:
     TABLES["sensors"] = derived("results", "sensor_table", score_files(project.comparison), suffix=".csv")
 if DECOMPOSED:
-    crosschecked = [variants.keys(project.sensors[0])[:CROSSCHECKED_TAKES], project.windows_s, settings.vmd, settings.sifting]
+    crosschecked = [
+        variants.keys(project.sensors[0])[:CROSSCHECKED_TAKES],
+        project.windows_s,
+        settings.vmd,
+        settings.sifting,
+    ]
     TABLES["crosscheck"] = derived("results", "crosscheck", *crosschecked, suffix=".csv")
 
 MODELS = {pipeline: model_folder(pipeline) for pipeline in project.models}
@@ -71,16 +82,29 @@ DIAGNOSES = derived("results", "diagnoses", [*MODELS.values()], [*variants.unlab
 SWEEPS = {named_for(name, s): sweep_tables(name, s) for name in DECOMPOSED for s in project.sensors}
 
 DRAWN = [*map(feature_figures, PICTURED)]
-DRAWN += {layer_figures(one): None for one in NETWORKS if issubclass(CLASSIFIERS[one.classifier].code, Layered)}
+DRAWN += {
+    layer_figures(one): None for one in NETWORKS if issubclass(CLASSIFIERS[one.classifier].code, Layered)
+}
 CHARTED = {name: TABLES[name] for name in ("comparison", *project.studies)}
-FIGURES = derived("report", "figures", DRAWN, list(CHARTED.items()), variants.survey)
+FIGURES = derived(
+    "report",
+    "figures",
+    DRAWN,
+    list(CHARTED.items()),
+    variants.survey,
+    variants.selection(as_member("orders", project.sensors[0])),
+    project.healthy,
+)
 REPORT = derived("report", "report", TABLES, SWEEPS, DIAGNOSES, FIGURES, settings, suffix=".html")
 
 RESULT_FILES = {
     "report.html": REPORT,
     "diagnoses.csv": DIAGNOSES,
     **{f"tables/{name}.csv": path for name, path in TABLES.items()},
-    **{f"predictions/{t.pipeline}.parquet": f"{score_folder(t)}/predictions.parquet" for t in project.comparison},
+    **{
+        f"predictions/{t.pipeline}.parquet": f"{score_folder(t)}/predictions.parquet"
+        for t in project.comparison
+    },
     **{
         f"features/{named_for(name, sensor)}.parquet": feature_table(name, sensor)
         for name in project.features

@@ -77,7 +77,8 @@ def file_mb(path):
 def signal_stems():
     """By source. All that is wanted of one file goes into one shard, so that the file is parsed once."""
     work = {
-        tuple(variants.source_keys[source] for source in own): SECONDS_A_RECORDING + 0.01 * file_mb(own[0].path)
+        tuple(variants.source_keys[source] for source in own): SECONDS_A_RECORDING
+        + 0.01 * file_mb(own[0].path)
         for own in by_file(variants.sources.values())
     }
     holders = shards.place("results/cache/ingest", work, FILES_A_SIGNAL)
@@ -85,7 +86,9 @@ def signal_stems():
 
 
 def sensor_stems(wildcards):
-    return {sensor: [signal_stems()[source] for source in own] for sensor, own in project.sensor_sources.items()}
+    return {
+        sensor: [signal_stems()[source] for source in own] for sensor, own in project.sensor_sources.items()
+    }
 
 
 def all_signals(wildcards):
@@ -170,7 +173,9 @@ def table_stems(folder, features, sensor):
     """One for each labelled recording."""
     keys, per_sample = variants.keys(sensor, features), FEATURES[features].seconds * 1e-6
     outlines = zip(keys, survey().outlines[sensor])
-    holders = shards.place(folder, {(k,): SECONDS_A_RECORDING + per_sample * o.n_samples for k, o in outlines})
+    holders = shards.place(
+        folder, {(k,): SECONDS_A_RECORDING + per_sample * o.n_samples for k, o in outlines}
+    )
     return [f"{holders[key]}/{key}" for key in keys]
 
 
@@ -187,14 +192,19 @@ def extracted(member, fold=FINAL):
 @cache
 def places_by_key(features):
     return {
-        key: (sensor, row) for sensor in project.sensors for row, key in enumerate(variants.keys(sensor, features))
+        key: (sensor, row)
+        for sensor in project.sensors
+        for row, key in enumerate(variants.keys(sensor, features))
     }
 
 
 def takes_in_shard(wildcards):
     """By key, each with its one sensor."""
     places, with_speed = places_by_key(wildcards.features), FEATURES[wildcards.features].uses_speed
-    return {key: stored_take(places[key][1], [places[key][0]], with_speed) for key in shard_keys(wildcards, places)}
+    return {
+        key: stored_take(places[key][1], [places[key][0]], with_speed)
+        for key in shard_keys(wildcards, places)
+    }
 
 
 def reused_sweeps(wildcards):
@@ -212,9 +222,9 @@ def choice_to_extract(wildcards):
 
 
 def fit_folder(member, fold):
-    rule = "fit_head" if member.base else "fit"
+    step = "fit_head" if member.base else "fit"
     variant = f"{variants.fit(member)}-{windows_of(member)}"
-    return f"results/cache/{rule}/{member.features}/{member.classifier}/{variant}/{fold}"
+    return f"results/cache/{step}/{member.features}/{member.classifier}/{variant}/{fold}"
 
 
 def held_out_fits(trial):
@@ -264,7 +274,9 @@ def model_folder(pipeline):
 @cache
 def verdict_stems(pipeline):
     """One for each unlabelled recording."""
-    work = {(key,): 10 * SECONDS_A_RECORDING + 0.2 * file_mb(e.path) for key, e in variants.unlabelled.items()}
+    work = {
+        (key,): 10 * SECONDS_A_RECORDING + 0.2 * file_mb(e.path) for key, e in variants.unlabelled.items()
+    }
     holders = shards.place(f"results/cache/diagnose/{pipeline}/{variants.model(pipeline)}", work)
     return [f"{holders[key]}/{key}" for key in variants.unlabelled]
 

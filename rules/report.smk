@@ -64,6 +64,8 @@ rule figures:
     params:
         takes=example_takes,
         tables=CHARTED,
+        cycles="orders" in project.extracted,
+        healthy=project.healthy,
         settings=settings,
     script:
         "../scripts/report/figures.py"

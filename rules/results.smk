@@ -4,7 +4,9 @@ rule model:
         survey=ancient(SURVEY),
         signals=ancient(all_signals),
         detectors=ancient(lambda w: detectors_of(subject(w))),
-        fits=ancient(lambda w: [fit_folder(member, FINAL) for member in subject(w).members if project.comparison]),
+        fits=ancient(
+            lambda w: [fit_folder(member, FINAL) for member in subject(w).members if project.comparison]
+        ),
         weights=ancient(lambda w: weight_files(subject(w)) if project.comparison else []),
         score=ancient(lambda w: score_files([subject(w)] if project.comparison else [])),
     output:

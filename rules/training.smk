@@ -65,7 +65,9 @@ rule weigh:
     """Learn inside each fold how much each sensor and each part of the features counts."""
     input:
         survey=ancient(SURVEY),
-        features=ancient(lambda w: shards_of(stem for member in subject(w).members for stem in extracted(member))),
+        features=ancient(
+            lambda w: shards_of(stem for member in subject(w).members for stem in extracted(member))
+        ),
     output:
         "results/cache/weigh/{features}/{variant}-{windows}.json",
     log:

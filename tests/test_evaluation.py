@@ -2,13 +2,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from enginediag.evaluate.layout import Layout
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
 from enginediag.errors import InputError
 from enginediag.evaluate.dataset import Dataset, take_numbers
-from enginediag.evaluate.layout import Layout
 from enginediag.evaluate.scores import lead_p_value, score, wilson_interval
 from enginediag.evaluate.splits import resolve_split
 from enginediag.io.manifest import Entry

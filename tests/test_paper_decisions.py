@@ -3,6 +3,7 @@
 import librosa
 import numpy as np
 import pytest
+from enginediag.jobs.selecting import with_selection
 from scipy import fft
 
 from enginediag.config import parse_config
@@ -12,7 +13,6 @@ from enginediag.features.cepstral.mapping import best_modes, mapped_filters
 from enginediag.features.cepstral.mel import mel_bank
 from enginediag.features.recipe import Recipe
 from enginediag.features.scalogram.choose_modes import turning_point
-from enginediag.jobs.selecting import with_selection
 from enginediag.settings.project import pick
 from enginediag.signals.take import Take
 

@@ -7,20 +7,20 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import soundfile
-
-from enginediag.config import load_config
-from enginediag.io.manifest import Entry
-from enginediag.io.tables import read_csv, write_csv
 from enginediag.jobs.figures import figures
 from enginediag.jobs.files import write_json
 from enginediag.jobs.layer_figures import embed
 from enginediag.lookup import load
+from enginediag.workflow.graph import PendingError
+from enginediag.workflow.plan import Plan
+
+from enginediag.config import load_config
+from enginediag.io.manifest import Entry
+from enginediag.io.tables import read_csv, write_csv
 from enginediag.report import findings, tables
 from enginediag.report.choices import read_choices
 from enginediag.report.coverage import coverage, coverage_cautions
 from enginediag.report.timeline import MOST_BARS, timeline
-from enginediag.workflow.graph import PendingError
-from enginediag.workflow.plan import Plan
 
 LABELS = ["<b>", "=1+1", "_a/b", "$x$ 失火"]
 RATE = 8000

@@ -1,9 +1,7 @@
-from enginediag.workflow.job import job
-from enginediag.workflow.job import with_progress
-from enginediag.workflow.cache import save_table
-from enginediag.workflow.cache import load_table
 from enginediag.features import steps
 from enginediag.features.recipe import Recipe
+from enginediag.workflow.cache import load_table, save_table
+from enginediag.workflow.job import job, with_progress
 
 with job(snakemake) as output:
     recipe = Recipe.of(snakemake.wildcards.features, snakemake.params.settings, snakemake.params.choice)

@@ -1,4 +1,5 @@
 from pathlib import Path
+
 from enginediag.workflow.job import running
 from enginediag.workflow.publishing import publish
 

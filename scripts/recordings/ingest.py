@@ -1,9 +1,8 @@
-from enginediag.workflow.job import job
-from enginediag.workflow.job import with_progress
-from enginediag.workflow.digests import stamp
-from enginediag.workflow.cache import save_signal
 from enginediag.errors import InputError
 from enginediag.evaluate.ingest import ingest
+from enginediag.workflow.cache import save_signal
+from enginediag.workflow.digests import stamp
+from enginediag.workflow.job import job, with_progress
 
 with job(snakemake) as output:
     keys = {source: key for key, source in snakemake.params.sources.items()}

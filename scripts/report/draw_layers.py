@@ -1,9 +1,9 @@
-from enginediag.workflow.job import job
-from enginediag.workflow.cache import tables
-from enginediag.evaluate.survey import Survey
 from enginediag.evaluate.fitting import Fit
+from enginediag.evaluate.survey import Survey
 from enginediag.report.album import Album
 from enginediag.report.layer_figures import draw_layers
+from enginediag.workflow.cache import tables
+from enginediag.workflow.job import job
 
 with job(snakemake) as output:
     member, surveyed = snakemake.params.member, Survey.load(snakemake.input.survey)

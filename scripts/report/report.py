@@ -1,12 +1,13 @@
 from pathlib import Path
-from enginediag.workflow.job import job
-from enginediag.evaluate.leaks.confounds import Confound
-from enginediag.evaluate.survey import Survey
+
 from enginediag.evaluate.detection import Detection
-from enginediag.io.json_files import read_json
+from enginediag.evaluate.leaks.confounds import Confound
 from enginediag.evaluate.scores import score_detector
+from enginediag.evaluate.survey import Survey
+from enginediag.io.json_files import read_json
 from enginediag.io.tables import read_csv
 from enginediag.report.page import write_report
+from enginediag.workflow.job import job
 
 with job(snakemake) as output:
     project, surveyed = snakemake.params.project, Survey.load(snakemake.input.survey)

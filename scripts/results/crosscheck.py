@@ -1,9 +1,8 @@
-from enginediag.workflow.job import job
-from enginediag.workflow.cache import load_signal
-from enginediag.io.tables import write_csv
 from enginediag.decompose.crosscheck import crosscheck
-from enginediag.signals.windows import Batch
-from enginediag.signals.windows import cut_by_time
+from enginediag.io.tables import write_csv
+from enginediag.signals.windows import Batch, cut_by_time
+from enginediag.workflow.cache import load_signal
+from enginediag.workflow.job import job
 
 with job(snakemake) as output:
     settings, firsts = snakemake.params.settings, []

@@ -1,8 +1,7 @@
-from enginediag.workflow.job import job
-from enginediag.workflow.job import with_progress
+from enginediag.diagnose.rows import verdict_or_error
 from enginediag.io.json_files import write_json
 from enginediag.model import load_model
-from enginediag.diagnose.rows import verdict_or_error
+from enginediag.workflow.job import job, with_progress
 
 with job(snakemake) as output:
     model = load_model(snakemake.input.model)

@@ -1,8 +1,9 @@
-from enginediag.workflow.job import job
+from enginediag.diagnose.rows import VERDICT_COLUMNS, verdict_row
 from enginediag.io.json_files import read_json
 from enginediag.io.tables import write_csv
-from enginediag.diagnose.rows import VERDICT_COLUMNS
-from enginediag.diagnose.rows import verdict_row
+from enginediag.workflow.job import job
 
 with job(snakemake) as output:
-    write_csv(output, [verdict_row(read_json(f"{stem}.json")) for stem in snakemake.params.stems], VERDICT_COLUMNS)
+    write_csv(
+        output, [verdict_row(read_json(f"{stem}.json")) for stem in snakemake.params.stems], VERDICT_COLUMNS
+    )

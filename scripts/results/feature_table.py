@@ -1,8 +1,8 @@
-from enginediag.workflow.job import job
-from enginediag.workflow.cache import tables
-from enginediag.evaluate.survey import Survey
-from enginediag.evaluate.fitting import Choices
 from enginediag.evaluate.feature_tables import write_feature_table
+from enginediag.evaluate.fitting import Choices
+from enginediag.evaluate.survey import Survey
+from enginediag.workflow.cache import tables
+from enginediag.workflow.job import job
 
 with job(snakemake) as output:
     parts = list(zip(snakemake.params.parts, map(tables, snakemake.params.tables), strict=True))

@@ -1,10 +1,10 @@
-from enginediag.workflow.job import job
-from enginediag.workflow.cache import OnDemand
-from enginediag.workflow.cache import StoredTake
-from enginediag.evaluate.survey import Survey
+import numpy as np
+
 from enginediag.evaluate.fitting import Fit
 from enginediag.evaluate.noise import noisy_probabilities
-import numpy as np
+from enginediag.evaluate.survey import Survey
+from enginediag.workflow.cache import OnDemand, StoredTake
+from enginediag.workflow.job import job
 
 with job(snakemake) as output:
     member = snakemake.params.member

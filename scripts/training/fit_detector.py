@@ -1,7 +1,7 @@
-from enginediag.workflow.job import job
-from enginediag.workflow.cache import tables
-from enginediag.evaluate.survey import Survey
 from enginediag.evaluate.detection import fit_detector
+from enginediag.evaluate.survey import Survey
+from enginediag.workflow.cache import tables
+from enginediag.workflow.job import job
 
 with job(snakemake) as output:
     member, surveyed = snakemake.params.member, Survey.load(snakemake.input.survey)

@@ -1,7 +1,6 @@
-from enginediag.workflow.job import job
+from enginediag.evaluate.fitting import Fit, fit_head
 from enginediag.evaluate.survey import Survey
-from enginediag.evaluate.fitting import fit_head
-from enginediag.evaluate.fitting import Fit
+from enginediag.workflow.job import job
 
 with job(snakemake) as output:
     member = snakemake.params.member

@@ -1,8 +1,8 @@
-from enginediag.workflow.job import job
-from enginediag.workflow.cache import tables
 from enginediag.evaluate.survey import Survey
 from enginediag.evaluate.weighing import weigh
 from enginediag.io.json_files import write_json
+from enginediag.workflow.cache import tables
+from enginediag.workflow.job import job
 
 with job(snakemake) as output:
     trial, by_sensor = snakemake.params.trial, {}

@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, repr=False)
 class Model(Trained):
     def __repr__(self) -> str:
-        return f"<Model {self.card['pipeline']} of {', '.join(self.card['states'])}. {self.card['validation']}>"
+        return (
+            f"<Model {self.card['pipeline']} of {', '.join(self.card['states'])}. {self.card['validation']}>"
+        )
 
     def diagnose(
         self,
@@ -57,9 +59,13 @@ class Model(Trained):
                     "channel, sample_rate, scale and encoding apply to files. Pass them to enginediag.read."
                 )
             if not speed and self.config.speed.tacho:
-                raise InputError("The model was trained with a tacho. Pass speed=enginediag.tacho_speed(...).")
+                raise InputError(
+                    "The model was trained with a tacho. Pass speed=enginediag.tacho_speed(...)."
+                )
             if speed and start_s:
-                raise InputError("A speed counts from the first sample. Cut the samples, and leave start_s out.")
+                raise InputError(
+                    "A speed counts from the first sample. Cut the samples, and leave start_s out."
+                )
             name, given = "recording", given_recordings(self, source)
             recordings = {sensor: trim(one, name, start_s, end_s) for sensor, one in given.items()}
         else:
@@ -73,7 +79,7 @@ class Model(Trained):
         return evaluate(self, manifest)
 
     def save(self, folder: str | Path) -> None:
-        """Write a folder that `load_model` opens. An earlier model there is replaced, and other files stay."""
+        """Write a folder that `load_model` opens. It replaces a model there, and leaves other files."""
         folder = Path(folder)
         with tempfile.TemporaryDirectory() as scratch:
             write_model(self, draft := Path(scratch, "model"))
@@ -81,7 +87,9 @@ class Model(Trained):
                 shutil.copytree(draft, folder, ignore=shutil.ignore_patterns(MODEL_FILE), dirs_exist_ok=True)
                 shutil.copy(draft / MODEL_FILE, folder)
             except OSError as error:
-                raise InputError(f"{folder}: the model cannot be saved there ({error}). Name another folder.") from error
+                raise InputError(
+                    f"{folder}: the model cannot be saved there ({error}). Name another folder."
+                ) from error
 
 
 def load_model(folder: str | Path) -> Model:

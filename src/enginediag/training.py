@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 from enginediag.config import parse_config
 from enginediag.errors import InputError
 from enginediag.evaluate.giveaways import giveaways
-from enginediag.evaluate.leaks.confounds import Confound
 from enginediag.evaluate.in_memory import InMemory
+from enginediag.evaluate.leaks.confounds import Confound
 from enginediag.evaluate.project import Project
 from enginediag.evaluate.tables import trial_row
 from enginediag.evaluate.trials import Trial
@@ -37,7 +37,9 @@ def compare(manifest: Any, pipelines: Sequence[str] | None = None, **settings: A
 
     project = _project(manifest, [pipelines] if isinstance(pipelines, str) else pipelines, settings)
     if not project.comparison:
-        raise InputError(f"All recordings are '{project.states[0]}', so there is nothing to compare. Use `train`.")
+        raise InputError(
+            f"All recordings are '{project.states[0]}', so there is nothing to compare. Use `train`."
+        )
     with _as_in_a_job():
         run = InMemory(project)
         confounds = _warn_of_giveaways(project, run)
@@ -51,7 +53,9 @@ def train(manifest: Any, pipeline: str = "spectrum/linear", **settings: Any) -> 
     """
     project = _project(manifest, None if pipeline == DETECTOR_ONLY else [pipeline], settings)
     if pipeline == DETECTOR_ONLY and project.comparison:
-        raise InputError(f"{DETECTOR_ONLY} is for one state. With several, name a pipeline such as spectrum/linear.")
+        raise InputError(
+            f"{DETECTOR_ONLY} is for one state. With several, name a pipeline such as spectrum/linear."
+        )
     with _as_in_a_job():
         run = InMemory(project)
         _warn_of_giveaways(project, run)
@@ -61,7 +65,9 @@ def train(manifest: Any, pipeline: str = "spectrum/linear", **settings: Any) -> 
 def _warn_of_giveaways(project: Project, run: InMemory) -> list[Confound]:
     confounds = giveaways(project, run.survey, run.ingested)
     for confound in confounds:
-        warnings.warn(f"{confound.sentence} No score shows anything about the fault. {confound.remedy}", stacklevel=3)
+        warnings.warn(
+            f"{confound.sentence} No score shows anything about the fault. {confound.remedy}", stacklevel=3
+        )
     return confounds
 
 

@@ -1,5 +1,7 @@
 """The `enginediag` command. Each command imports what it needs, so that --help is instant."""
 
+import atexit
+import gc
 import json
 import os
 import sys
@@ -8,7 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
-from enginediag.cli.options import Channel, Encoding, Project, SampleRate, Scale
+from enginediag.cli.evaluate import evaluate
+from enginediag.cli.options import Channel, Encoding, ModelFolder, Project, Rpm, SampleRate, Scale
 from enginediag.errors import InputError, exit_on_bad_input
 
 app = typer.Typer(
@@ -18,6 +21,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+
+
+@app.callback()
+def _start() -> None:
+    # Collecting while libraries load, and again at exit, costs a short command a fifth of its time.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
 
 
 @app.command()
@@ -77,25 +87,31 @@ def run(context: typer.Context, project: Project) -> None:
 
 
 def _verdict_lines(verdict: dict[str, Any]) -> str:
-    text = "{recording}: {diagnosis} (confidence {confidence:.0%}, {agreement:.0%} of windows agree, "
-    text += "novelty {novelty:.2f})"
+    from enginediag.diagnose.verdict import band_text
+    from enginediag.wording import share
+
+    figures = f"confidence {share(verdict['confidence'])}, {share(verdict['agreement'])} of windows agree"
+    lines = [f"{verdict['recording']}: {verdict['diagnosis']} ({figures}, novelty {verdict['novelty']:.2f})"]
     if verdict["diagnosis"] != verdict["nearest_state"]:
-        text += "\n  Nearest state: {nearest_state}. Changed most: {changed_bands}."
-    return (text + "\n  {validation}").format(**verdict)
+        lines.append(
+            f"Nearest state: {verdict['nearest_state']}. Changed most: {band_text(verdict['changed_bands'])}."
+        )
+    return "\n  ".join([*lines, *verdict["warnings"], verdict["validation"]])
 
 
 @app.command()
 def diagnose(
-    model_folder: Annotated[Path, typer.Argument(help="Such as results/models/spectrum/linear.")],
+    model_folder: ModelFolder,
     files: list[Path],
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False,
     channel: Channel = None,
     sample_rate: SampleRate = None,
     scale: Scale = None,
     encoding: Encoding = None,
+    rpm: Rpm = None,
 ) -> None:
     """Diagnose recordings. A bad file costs only its own verdict, and makes the exit status 1."""
-    from enginediag.diagnose.verdict import band_text
+    from enginediag.diagnose.rows import error_row
     from enginediag.model import load_model
 
     with exit_on_bad_input():
@@ -103,19 +119,21 @@ def diagnose(
     verdicts: list[dict[str, Any]] = []
     for file in files:
         try:
-            verdicts.append(vars(model.diagnose(file, channel, sample_rate, scale=scale, encoding=encoding)))
+            verdicts.append(
+                vars(model.diagnose(file, channel, sample_rate, scale=scale, encoding=encoding, rpm=rpm))
+            )
         except InputError as error:
-            empty = dict.fromkeys(("diagnosis", "confidence", "novelty"))
-            verdicts.append({"recording": str(file), **empty, "error": str(error)})
+            verdicts.append(error_row(model, str(file), error))
             print(f"Error: {error}", file=sys.stderr)
         else:
             if not as_json:
-                print(
-                    _verdict_lines(verdicts[-1] | {"changed_bands": band_text(verdicts[-1]["changed_bands"])})
-                )
+                print(_verdict_lines(verdicts[-1]))
     if as_json:
         print(json.dumps(verdicts))
     raise typer.Exit(int(any("error" in verdict for verdict in verdicts)))
+
+
+app.command()(evaluate)
 
 
 @app.command()

@@ -54,7 +54,9 @@ def given_recordings(trained: Trained, given: Recording | Mapping[str, Recording
     for name, recording in recordings.items():
         samples = as_signal(recording.samples)
         if samples.ndim != 1 or not 0 < recording.sample_rate < np.inf:
-            raise InputError("A Recording holds one channel as a 1-D array, and a positive sample rate in Hz.")
+            raise InputError(
+                "A Recording holds one channel as a 1-D array, and a positive sample rate in Hz."
+            )
         recordings[name] = replace(recording, samples=samples)
     return recordings
 
@@ -69,7 +71,9 @@ def as_take(
 ) -> Take:
     signals = {}
     for sensor, own in trained.sensors.items():
-        _require_comparable(f"{name}, sensor '{sensor}'" if sensor else name, recordings[sensor], own.mounting)
+        _require_comparable(
+            f"{name}, sensor '{sensor}'" if sensor else name, recordings[sensor], own.mounting
+        )
         signals[sensor] = Signal.of(recordings[sensor], own.mounting.sample_rate, start_s or 0.0)
     return Take(signals, speed, rpm)
 

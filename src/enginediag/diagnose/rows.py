@@ -29,5 +29,8 @@ def verdict_or_error(trained: Trained, entry: Entry) -> dict[str, Any]:
 
 def verdict_row(verdict: dict[str, Any]) -> dict[str, Any]:
     """With its lists as text, for a CSV file."""
-    texts = {"changed_bands": band_text(verdict.get("changed_bands", [])), "warnings": " ".join(verdict.get("warnings", []))}
+    texts = {
+        "changed_bands": band_text(verdict.get("changed_bands", [])),
+        "warnings": " ".join(verdict.get("warnings", [])),
+    }
     return {name: verdict.get(name) for name in VERDICT_COLUMNS} | texts

@@ -11,6 +11,7 @@ from enginediag.features.recipe import Recipe
 from enginediag.features.spectrum import without_tilt
 from enginediag.models.calibration import confidence
 from enginediag.pipeline.trained import Trained, fuse_sensors
+from enginediag.signals.speed import Speed
 from enginediag.signals.take import Take
 from enginediag.signals.windows import Spans, cut_by_time, require_window
 
@@ -57,11 +58,17 @@ def diagnose_take(trained: Trained, name: str, take: Take) -> Diagnosis:
     parts = next(iter(trained.sensors.values())).parts
     window_s = parts[0].recipe.window_s if parts else spectrum.window_s
     take, warnings = _usable(trained, name, take, [spectrum.window_s, window_s])
+    take, without_speed = _as_trained(trained, take)
+    warnings += without_speed
 
     spectra = {sensor: without_tilt(spectrum.transform(take, sensor)) for sensor in take.signals}
     novelties = {sensor: trained.sensors[sensor].detector.score(x) for sensor, x in spectra.items()}
     oddest = max(novelties, key=novelties.__getitem__)
-    detector, novelty, outline = trained.sensors[oddest].detector, novelties[oddest], take.signals[oddest].outline
+    detector, novelty, outline = (
+        trained.sensors[oddest].detector,
+        novelties[oddest],
+        take.signals[oddest].outline,
+    )
     window_novelty = detector.window_scores(spectra[oddest])
 
     spans = cut_by_time(outline, window_s)
@@ -70,7 +77,7 @@ def diagnose_take(trained: Trained, name: str, take: Take) -> Diagnosis:
     votes, nearest = probabilities[classified].argmax(axis=1), int(mean.argmax())
     diagnosis = decide(states, mean, novelty, card["flag_unknown"])
     if not classified.any():
-        warnings.append("No speed was found, and this model needs one. Give the nominal rpm.")
+        warnings.append("No speed was found, and this model needs one.")
     if parts and diagnosis != UNKNOWN:
         sureness, agreeing = confidence(card["calibration"], mean[nearest]), votes == nearest
     else:
@@ -112,7 +119,9 @@ def _usable(trained: Trained, name: str, take: Take, windows_s: list[float]) -> 
         if all(len(cut_by_time(signal.outline, window_s).numbers) for window_s in windows_s)
     }
     if not sounding:
-        return replace(take, signals={sensor: s.with_silence_kept() for sensor, s in take.signals.items()}), []
+        return replace(
+            take, signals={sensor: s.with_silence_kept() for sensor, s in take.signals.items()}
+        ), []
     live = sounding
     if len(sounding) > 1:
         floors = {sensor: DEAD_SHARE * trained.sensors[sensor].mounting.least_rms for sensor in sounding}
@@ -120,6 +129,25 @@ def _usable(trained: Trained, name: str, take: Take, windows_s: list[float]) -> 
     dead = [sensor for sensor in take.signals if sensor not in live]
     warnings = [f"The sensor '{sensor}' is dead, so the verdict rests on the others." for sensor in dead]
     return replace(take, signals=live), warnings
+
+
+def _as_trained(trained: Trained, take: Take) -> tuple[Take, list[str]]:
+    """Without strokes or a tacho, a cycle is a turn near the nominal speed, or else the signal's own period.
+
+    The two can differ, so a take must find its cycle the way that the training takes did.
+    """
+    if trained.config.machine.strokes or take.speed:
+        return take, []
+    if not trained.card["nominal_rpm"]:
+        return replace(take, nominal_rpm=None), []
+    if take.nominal_rpm or not any(
+        p.recipe.feature.uses_speed for s in trained.sensors.values() for p in s.parts
+    ):
+        return take, []
+    no_speed = Speed(np.array([0.0, 1.0]), np.full(2, np.nan))
+    return replace(take, speed=no_speed), [
+        "The orders were left out: the model needs the nominal rpm for them."
+    ]
 
 
 def _probabilities(trained: Trained, name: str, take: Take, spans: Spans) -> Floats:

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 from enginediag.errors import InputError
 from enginediag.evaluate.detection import Detection
 from enginediag.evaluate.fitting import Fit
 from enginediag.evaluate.folds import FINAL
+from enginediag.evaluate.leaks.memory import remember
 from enginediag.evaluate.scores import Score, score_detector
 from enginediag.evaluate.survey import Ingested, Survey
 from enginediag.evaluate.trials import Trial
@@ -36,6 +35,7 @@ def assemble(
         "simulated": survey.simulated,
         "flag_unknown": config.flag_unknown,
         "settings": pick(config, ["machine", "speed"]),
+        "nominal_rpm": survey.nominal_rpm,
         "validation": "Trained on simulated data. " * survey.simulated + _validation(score, novelty),
         "missed_fault_rate": (score or novelty)["missed_fault_rate"],
         "false_alarm_rate": (score or novelty)["false_alarm_rate"],
@@ -49,28 +49,34 @@ def assemble(
     sensors = {}
     for sensor, detection in zip(survey.mountings, detections, strict=True):
         say = says_in(says, FINAL, list(survey.mountings))[sensor]
-        own = [fit.pipeline for member, fit in zip(trial.members, fits, strict=False) if member.sensor == sensor]
+        own = [
+            fit.pipeline for member, fit in zip(trial.members, fits, strict=False) if member.sensor == sensor
+        ]
         parts = {place: pipeline for place, pipeline in enumerate(own) if pipeline}
         if parts or not score:
             say = Say(say.weight, [say.parts[place] for place in parts])
-            sensors[sensor] = TrainedSensor(survey.mountings[sensor], detection.detector, say, [*parts.values()])
+            sensors[sensor] = TrainedSensor(
+                survey.mountings[sensor], detection.detector, say, [*parts.values()]
+            )
     if not sensors:
-        raise InputError(f"{trial.pipeline} needs a speed, and none was found for some state. Give its `rpm`.")
-    fingerprints = np.unique([mark for own in ingested for _, notes in own for mark in notes["fingerprints"]])
-    return Trained(card, sensors, fingerprints)
+        raise InputError(
+            f"{trial.pipeline} needs a speed, and none was found for some state. Give its `rpm`."
+        )
+    return Trained(card, sensors, remember(notes for own in ingested for _, notes in own))
 
 
 def _validation(score: Score | None, novelty: Score) -> str:
     if score:
         text = (
-            f"{share(score['accuracy'])} of held-out windows were right under the '{score['split']}' split (95% "
-            f"interval {share(score['ci_low'])} to {share(score['ci_high'])}, chance {share(score['chance'])})."
+            f"{share(score['accuracy'])} of held-out windows were right under the '{score['split']}' split "
+            f"(95% interval {share(score['ci_low'])} to {share(score['ci_high'])}, chance "
+            f"{share(score['chance'])})."
         )
         text += f" Untested states: {', '.join(score['untested'])}." if score["untested"] else ""
     else:
         text = (
-            f"{share(novelty['false_alarm_rate'])} of {len(novelty['rows'])} held-out recordings or blocks were "
-            f"false alarms under the '{novelty['split']}' split."
+            f"{share(novelty['false_alarm_rate'])} of {len(novelty['rows'])} held-out recordings or blocks "
+            f"were false alarms under the '{novelty['split']}' split."
         )
     optimistic = (score or novelty)["optimistic"]
     return text + (" Optimistic: this model was never tested on a separate take." if optimistic else "")

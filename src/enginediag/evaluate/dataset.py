@@ -26,7 +26,9 @@ def plain_numbers(cell: str) -> str:
     >>> plain_numbers("1500.0"), plain_numbers("1500,50 rpm"), plain_numbers("1,500")
     ('1500', '1500.5 rpm', '1,500')
     """
-    return re.sub(r"\d+(?:\.\d+|,\d\d?(?!\d))", lambda n: n[0].replace(",", ".").rstrip("0").rstrip("."), cell)
+    return re.sub(
+        r"\d+(?:\.\d+|,\d\d?(?!\d))", lambda n: n[0].replace(",", ".").rstrip("0").rstrip("."), cell
+    )
 
 
 def _joined(count: int, pairs: Iterable[tuple[int, int]]) -> list[int]:
@@ -137,7 +139,9 @@ class Dataset:
         """Each recording among the windows, which must be in rising order, and its stretch of them."""
         recordings, firsts = np.unique(self.recording[windows], return_index=True)
         ends = [*firsts[1:], len(windows)]
-        return [(int(row), slice(first, end)) for row, first, end in zip(recordings, firsts, ends, strict=False)]
+        return [
+            (int(row), slice(first, end)) for row, first, end in zip(recordings, firsts, ends, strict=False)
+        ]
 
     def gather(self, tables: Sequence[Columns], windows: Indices, skip: tuple[str, ...] = ()) -> Columns:
         """The given windows' rows, from a table for each recording. Only those rows are held in memory."""

@@ -63,7 +63,10 @@ def fit_detector(folds: Folds, spectra: Tables, sample_rate: float) -> Detection
 def _training_set(folds: Folds, name: str, x: Singles) -> TrainingSet:
     train = folds.all[name].train
     # Parts of one run show nothing of how takes differ.
-    runs, units = (np.unique(v[train], return_inverse=True)[1] for v in (folds.data.run[folds.data.recording], folds.units))
+    runs, units = (
+        np.unique(v[train], return_inverse=True)[1]
+        for v in (folds.data.run[folds.data.recording], folds.units)
+    )
     training = replace(folds.training_set(name, x[train]), takes=runs)
     # A limit must allow for whatever the user holds out, such as a new engine.
     spans_units = len(set(zip(training.states, units, strict=True))) > training.n_states

@@ -19,22 +19,29 @@ from enginediag.io.tables import write_csv
 WINDOWS_A_ROW_GROUP = 512
 
 
-def final_recipe(member: Member, folds: Folds, choices: Choices, extracted: Tables) -> tuple[Recipe, Decision]:
+def final_recipe(
+    member: Member, folds: Folds, choices: Choices, extracted: Tables
+) -> tuple[Recipe, Decision]:
     """As the final model has it, with the reasons for its selection."""
     recipe, train = Recipe.of(member.features, member.config, choices[FINAL].learned), folds.final.train
     columns = folds.data.gather(extracted, train, skip=("log_mel",)) if recipe.feature.needs.select else {}
     return recipe.select(columns, folds.data.window_state[train])
 
 
-def write_sweep_tables(folder: Path, member: Member, folds: Folds, choices: Choices, extracted: Tables) -> None:
+def write_sweep_tables(
+    folder: Path, member: Member, folds: Folds, choices: Choices, extracted: Tables
+) -> None:
     folder.mkdir()
     chosen, (recipe, selected) = choices[FINAL], final_recipe(member, folds, choices, extracted)
     if chosen.table:
         states = folds.data.states
-        write_csv(folder / "sweep.csv", [row | {"state": states[row["state"]]} if "state" in row else row for row in chosen.table])
+        write_csv(
+            folder / "sweep.csv",
+            [row | {"state": states[row["state"]]} if "state" in row else row for row in chosen.table],
+        )
     if selected.table:
         write_csv(folder / "modes.csv", selected.table)
-    write_json(folder / "choices.json", chosen.notes | vars(recipe))
+    write_json(folder / "choices.json", chosen.notes | recipe.stored)
 
 
 def write_feature_table(
@@ -52,10 +59,18 @@ def write_feature_table(
             windows = np.arange(start, min(start + WINDOWS_A_ROW_GROUP, len(data.recording)))
             x = [r.finish(data.gather(own, windows)) for r, (_, own) in zip(recipes, parts, strict=True)]
             rows = data.recording[windows]
-            yield {"recording": names[rows], "label": labels[rows], "start_s": data.start_s[windows], "features": np.hstack(x)}
+            yield {
+                "recording": names[rows],
+                "label": labels[rows],
+                "start_s": data.start_s[windows],
+                "features": np.hstack(x),
+            }
 
-    notes = {"simulated": survey.simulated, **{n: getattr(mounting, n) for n in ("sample_rate", "lowest_rate", "unit")}}
-    notes |= vars(recipes[0]) | {"name": name}
+    notes = {
+        "simulated": survey.simulated,
+        **{n: getattr(mounting, n) for n in ("sample_rate", "lowest_rate", "unit")},
+    }
+    notes |= recipes[0].stored | {"name": name}
     if recipes[0].feature.shape == "flat":
         notes["names"] = [own for recipe in recipes for own in recipe.names(mounting.sample_rate)]
     write_table(path, batches(), notes)

@@ -1,7 +1,7 @@
 """What one fold learns: a feature's choice, and a member's classifier."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,7 +40,9 @@ class Choices:
     @classmethod
     def load(cls, path: str | Path | None = None) -> "Choices":
         """Without a path, those of a feature that chooses nothing."""
-        stored = read_json(path) if path else {"by_fold": {}, "sweep_s": 0.0}
+        if not path:
+            return cls({})
+        stored = read_json(path)
         return cls({fold: Decision(**own) for fold, own in stored["by_fold"].items()}, stored["sweep_s"])
 
 
@@ -48,7 +50,9 @@ def choose(features: str, config: Config, folds: Folds, swept: Tables) -> Choice
     states = folds.data.window_state
     columns = folds.data.gather(swept, np.arange(len(states)), skip=("modes",))
     by_fold = {
-        name: steps.choose(features, config, {c: v[fold.train] for c, v in columns.items()}, states[fold.train])
+        name: steps.choose(
+            features, config, {c: v[fold.train] for c, v in columns.items()}, states[fold.train]
+        )
         for name, fold in folds.all.items()
     }
     return Choices(by_fold, float(columns["seconds"].sum()))
@@ -92,7 +96,10 @@ def fit_member(member: Member, folds: Folds, fold: str, extracted: Tables, choic
     recipe = Recipe.of(member.features, member.config, choices[fold].learned)
     recipe, _ = recipe.select(columns, data.window_state[own.train])
     train = recipe.finish(columns)
-    x = {"train": train, "test": recipe.finish(data.gather(extracted, own.test)) if len(own.test) else train[:0]}
+    x = {
+        "train": train,
+        "test": recipe.finish(data.gather(extracted, own.test)) if len(own.test) else train[:0],
+    }
     facts = {
         "learned": {**(recipe.choice or {}), **(recipe.selection or {})},
         "sweep_s": choices.sweep_s,
@@ -134,7 +141,8 @@ def _fit(
     settings = getattr(config, kind.section) if kind.section else None
     classifier = kind.code.fit(training, settings, config.seed + member.repeat)
     seconds = time.perf_counter() - start
-    predict, embedded = classifier.probabilities, {}
+    predict: Callable[[NDArray[Any]], Floats] = classifier.probabilities
+    embedded = {}
     if isinstance(classifier, Embedding):
         x = embedded = {part: classifier.embed(values) for part, values in x.items()}
         predict = classifier.probabilities_from

@@ -9,7 +9,14 @@ from numpy.typing import NDArray
 
 from enginediag.arrays import Indices, Mask
 from enginediag.evaluate.dataset import Dataset
-from enginediag.evaluate.splits import OPTIMISTIC, Fold, automatic_split, held_together, make_folds, resolve_split
+from enginediag.evaluate.splits import (
+    OPTIMISTIC,
+    Fold,
+    automatic_split,
+    held_together,
+    make_folds,
+    resolve_split,
+)
 from enginediag.models.base import TrainingSet
 from enginediag.settings.project import EvaluationSettings
 

@@ -17,7 +17,9 @@ def giveaways(project: Project, survey: Survey, ingested: Mapping[str, Ingested]
     """Manifest columns and file properties that give a label away. With any, no score can be trusted."""
     evaluation, labels = project.config.evaluation, [row.label for row in survey.rows]
     takes, split = np.array([row.take for row in survey.rows]), resolve_split(evaluation.split, survey.rows)
-    names = [name for name in project.labelled[0].columns if name.partition("[")[0].strip() not in _READING_COLUMNS]
+    names = [
+        name for name in project.labelled[0].columns if name.partition("[")[0].strip() not in _READING_COLUMNS
+    ]
     columns = {name: [entry.columns[name] for entry in project.labelled] for name in names}
     found: dict[str, Confound] = {}
     for own in ingested.values():

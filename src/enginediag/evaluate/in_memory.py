@@ -71,7 +71,9 @@ class InMemory:
             return assemble(trial, self.survey, ingested, self.detections, [], {}, None)
         folds = list(self.survey.folds(trial.members[0].features, self.config).all)
         finals = [self._fits(member, folds)[folds.index(FINAL)] for member in trial.members]
-        return assemble(trial, self.survey, ingested, self.detections, finals, self._says(trial), self.score(trial))
+        return assemble(
+            trial, self.survey, ingested, self.detections, finals, self._says(trial), self.score(trial)
+        )
 
     def _once(self, key: object, make: Callable[[], T]) -> T:
         if repr(key) not in self._made:
@@ -101,9 +103,14 @@ class InMemory:
         return self._once(key, lambda: _on_all_cores(extract, range(len(self.takes))))
 
     def _fits(self, member: Member, names: list[str]) -> list[Fit]:
-        folds, choices = self.survey.folds(member.features, self.config), self._choices(member.features, member.sensor)
+        folds, choices = (
+            self.survey.folds(member.features, self.config),
+            self._choices(member.features, member.sensor),
+        )
         bases = dict(zip(names, self._fits(member.base, names), strict=True)) if member.base else {}
-        tables = {name: self._extracted(member.features, member.sensor, choices[name].learned) for name in names}
+        tables = {
+            name: self._extracted(member.features, member.sensor, choices[name].learned) for name in names
+        }
 
         def fit(name: str) -> Fit:
             if bases:
@@ -118,4 +125,6 @@ class InMemory:
             return {}
         parts = parts_of(stand_in.features)
         extracted = {sensor: [self._extracted(part, sensor) for part in parts] for sensor in self.ingested}
-        return self._once(("weigh", parts), lambda: weigh(self.survey.folds(parts[0], self.config), extracted))
+        return self._once(
+            ("weigh", parts), lambda: weigh(self.survey.folds(parts[0], self.config), extracted)
+        )

@@ -34,7 +34,9 @@ def noisy_probabilities(member: Member, folds: Folds, fold: str, fit: Fit, takes
         spans = pipeline.recipe.cut(take, sensor)
         held_out = replace(spans, numbers=data.number[test[own]])
         for place, snr_db in enumerate(config.study.snr_db):
-            noisy = replace(take, signals={sensor: with_noise(take.signals[sensor], spans, snr_db, config.seed)})
+            noisy = replace(
+                take, signals={sensor: with_noise(take.signals[sensor], spans, snr_db, config.seed)}
+            )
             found = pipeline.probabilities(noisy, sensor, held_out)
             probabilities[place, own] = for_all_states(found, pipeline.states, data.states)
     return probabilities

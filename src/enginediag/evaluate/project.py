@@ -37,9 +37,13 @@ class Project:
     def _check(self, count: int) -> None:
         manifest = self.config.recordings
         if not self.labelled:
-            raise InputError(f"{manifest}: no row has a label. Fill the label column of the rows to train on.")
+            raise InputError(
+                f"{manifest}: no row has a label. Fill the label column of the rows to train on."
+            )
         if count > MAX_RECORDINGS:
-            raise InputError(f"{manifest}: {count} rows are past the limit of {MAX_RECORDINGS}. Split the project.")
+            raise InputError(
+                f"{manifest}: {count} rows are past the limit of {MAX_RECORDINGS}. Split the project."
+            )
         for entry in self.labelled:
             if entry.label.lower() == UNKNOWN:
                 raise InputError(

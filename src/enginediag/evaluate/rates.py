@@ -24,7 +24,9 @@ def verdict_rates(
     (1.0, 0.5, 1)
     """
     truth, said = np.array(labels, object), np.array(verdicts, object)
-    is_healthy, called_healthy = (np.array([one in healthy for one in own], bool) for own in (labels, verdicts))
+    is_healthy, called_healthy = (
+        np.array([one in healthy for one in own], bool) for own in (labels, verdicts)
+    )
     everything = np.ones(len(truth), bool)
     events = {
         "verdict_accuracy": (said == truth, everything),

@@ -19,8 +19,8 @@ from enginediag.evaluate.survey import Survey
 from enginediag.evaluate.trials import Trial
 from enginediag.evaluate.weighing import Says, says_in
 from enginediag.grouping import grouped
-from enginediag.pipeline.trained import fuse_sensors
 from enginediag.pipeline.healthy import healthy_states
+from enginediag.pipeline.trained import fuse_sensors
 from enginediag.settings.project import Config
 
 Score = dict[str, Any]
@@ -74,7 +74,9 @@ def window_scores(predictions: Predictions) -> Score:
     confusion = np.zeros((len(data.states), len(data.states) + 1), int)
     np.add.at(confusion, (truth, predicted), 1)
     counts = confusion.sum(axis=1)
-    recalls = {data.states[state]: confusion[state, state] / counts[state] for state in np.flatnonzero(counts)}
+    recalls = {
+        data.states[state]: confusion[state, state] / counts[state] for state in np.flatnonzero(counts)
+    }
     takes = units * len(data.rows) + data.take[data.recording[windows]]
     by_take, first, take_of = grouped(right, takes)
     low, high = interval(by_take, units[first])
@@ -97,11 +99,15 @@ def window_scores(predictions: Predictions) -> Score:
     }
 
 
-def verdict_scores(predictions: Predictions, novelty: Mapping[tuple[str, int], float], config: Config) -> Score:
+def verdict_scores(
+    predictions: Predictions, novelty: Mapping[tuple[str, int], float], config: Config
+) -> Score:
     """A verdict for each recording in each unit that it was held out with."""
     data, units = predictions.folds.data, predictions.units
     recording = data.recording[predictions.windows]
-    _, first, verdict_of = np.unique(units * len(data.rows) + recording, return_index=True, return_inverse=True)
+    _, first, verdict_of = np.unique(
+        units * len(data.rows) + recording, return_index=True, return_inverse=True
+    )
     members = np.split(np.argsort(verdict_of, kind="stable"), np.bincount(verdict_of).cumsum()[:-1])
     means = np.array([mean_probabilities(predictions.probabilities[rows]) for rows in members])
     labels = [data.rows[row].label for row in recording[first]]
@@ -136,7 +142,9 @@ def score_trial(
             by_fold.append(fuse_sensors(parts, says_in(says, fold, sensors)))
         predictions = Predictions.of(folds, by_fold)
         # The detector is not tested in noise, so no rate of whole verdicts is given there.
-        verdicts = verdict_scores(predictions, held_out_novelty(detections[sensors.index(s)] for s in chosen), trial.config)
+        verdicts = verdict_scores(
+            predictions, held_out_novelty(detections[sensors.index(s)] for s in chosen), trial.config
+        )
         if trial.snr_db is not None:
             verdicts |= dict.fromkeys(verdicts["details"]) | {"details": {}}
         return window_scores(predictions) | verdicts, predictions
@@ -160,10 +168,15 @@ def score_detector(survey: Survey, config: Config, detections: Sequence[Detectio
     """The held-out recordings' novelty, and the rates of a model that is a detector alone."""
     folds, novelty = survey.folds("spectrum", config), held_out_novelty(detections)
     rows = [
-        {"recording": survey.rows[row].name, "fold": int(fold.removeprefix("fold")), "novelty": v, "unknown": v > 1}
+        {
+            "recording": survey.rows[row].name,
+            "fold": int(fold.removeprefix("fold")),
+            "novelty": v,
+            "unknown": v > 1,
+        }
         for (fold, row), v in novelty.items()
     ]
-    score = {"rows": rows, "unknown_rate": fmean(row["unknown"] for row in rows), **folds.described}
+    score = {"rows": rows, "unknown_rate": fmean(v > 1 for v in novelty.values()), **folds.described}
     if len(folds.data.states) == 1:
         certain = [np.ones((len(fold.test), 1)) for fold in folds.tested.values()]
         score |= verdict_scores(Predictions.of(folds, certain), novelty, config)

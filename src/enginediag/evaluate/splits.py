@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from enginediag.arrays import Indices, Mask
 from enginediag.errors import InputError, suggest

@@ -9,9 +9,9 @@ from enginediag.errors import InputError
 from enginediag.evaluate.dataset import Dataset, Labelled, condition_of
 from enginediag.evaluate.folds import Folds
 from enginediag.evaluate.ingest import Notes
-from enginediag.evaluate.project import Project
 from enginediag.evaluate.leaks.links import same_take
 from enginediag.evaluate.leaks.repeats import first_repeat
+from enginediag.evaluate.project import Project
 from enginediag.features.catalog import FEATURES
 from enginediag.io.json_files import read_json, write_json
 from enginediag.io.recording import same_unit
@@ -30,6 +30,7 @@ class Survey:
     mountings: dict[str, Mounting]
     simulated: bool
     linked: list[str]  # the recordings found to be copies or clips of another
+    nominal_rpm: list[float] | None  # the lowest and the highest
     _folds: dict[tuple[float, EvaluationSettings, int], Folds] = field(default_factory=dict, repr=False)
 
     def folds(self, features: str, config: Config) -> Folds:
@@ -52,6 +53,7 @@ class Survey:
             {sensor: Mounting(**own) for sensor, own in stored["mountings"].items()},
             stored["simulated"],
             stored["linked"],
+            stored["nominal_rpm"],
         )
 
 
@@ -70,18 +72,24 @@ def survey(project: Project, ingested: Mapping[str, Ingested]) -> Survey:
             require_window(name, outline, windows_s[-1])
         if repeat := first_repeat([notes["fingerprints"] for _, notes in own]):
             raise InputError(
-                f"{names[repeat[1]]}: it holds the same data as {names[repeat[0]]}, in whole or in part, which "
-                "would leak from training into testing. Remove one of the two rows, or trim off the overlap."
+                f"{names[repeat[1]]}: it holds the same data as {names[repeat[0]]}, in whole or in part, "
+                "which would leak from training into testing. Remove one of the two rows, or trim off the "
+                "overlap."
             )
     outlines = {sensor: [outline for outline, _ in own] for sensor, own in ingested.items()}
     for entry, signals in zip(project.labelled, zip(*outlines.values(), strict=True), strict=True):
         _require_sound(entry.name, signals, windows_s)
     cells = [(entry.label, condition_of(entry)) for entry in project.labelled]
-    links = [link[:2] for own in ingested.values() for link in same_take([n["signature"] for _, n in own], cells)]
+    links = [
+        link[:2] for own in ingested.values() for link in same_take([n["signature"] for _, n in own], cells)
+    ]
     links = [(a, b) for a, b in links if project.labelled[a].path != project.labelled[b].path]
     rows = Labelled.of(project.labelled, config.evaluation.split, links)
     linked = [rows[row].name for row in sorted({row for link in links for row in link})]
-    found = Survey(rows, outlines, mountings, project.simulated, linked)
+    speeds = [entry.rpm for entry in project.labelled if entry.rpm]
+    found = Survey(
+        rows, outlines, mountings, project.simulated, linked, [min(speeds), max(speeds)] if speeds else None
+    )
     for name in project.extracted:
         found.folds(name, config)  # refuses a split that leaves nothing to test
     return found
@@ -90,7 +98,9 @@ def survey(project: Project, ingested: Mapping[str, Ingested]) -> Survey:
 def _require_sound(name: str, outlines: Sequence[Outline], windows_s: list[float]) -> None:
     for window_s in windows_s:
         if not set.intersection(*(set(cut_by_time(outline, window_s).numbers) for outline in outlines)):
-            raise InputError(f"{name}: every window is digital silence. Check its channel, or remove the row.")
+            raise InputError(
+                f"{name}: every window is digital silence. Check its channel, or remove the row."
+            )
 
 
 def _mounting(names: list[str], ingested: Ingested, channel: str | None) -> Mounting:

@@ -38,7 +38,9 @@ def trial_row(trial: Trial, repeats: Sequence[Score], confounds: Sequence[Confou
     row |= {name: mean([score[name] for score in repeats]) for name in (*SCORES, "train_accuracy")}
     if len(repeats) > 1:
         row |= {"repeats": len(repeats), "accuracy_sd": stdev(score["accuracy"] for score in repeats)}
-    row |= {name: first[name] for name in (*COUNTS, "parameters")} | {"untested": "; ".join(first["untested"])}
+    row |= {name: first[name] for name in (*COUNTS, "parameters")} | {
+        "untested": "; ".join(first["untested"])
+    }
     row["given_away_by"] = "; ".join(confound.name for confound in confounds)
     row |= {name: round(fmean(score[name] for score in repeats), 3) for name in TIMES}
     for state in first["states"]:
@@ -59,7 +61,9 @@ def quality_rows(project: Project, ingested: Mapping[str, Ingested]) -> list[Row
     window_s = project.windows_s[-1]
     rows = []
     for place, entry in enumerate(project.labelled):
-        cells = {"recording (manifest)" if name == "recording" else name: c for name, c in entry.columns.items()}
+        cells = {
+            "recording (manifest)" if name == "recording" else name: c for name, c in entry.columns.items()
+        }
         for sensor, own in ingested.items():
             outline, notes = own[place]
             sounding = len(cut_by_time(outline, window_s).numbers)

@@ -46,13 +46,9 @@ class Feature(ABC):
     section: ClassVar[str]  # of the config, holding the feature's `window_s`
     uses_speed: ClassVar[bool] = False
     method: Method | None = None
+    seconds: float = 0.05  # that a step takes for a million samples, roughly
     needs: Needs = Needs()
     reuses_sweep: bool = False  # `extract` is handed what `sweep` stored
-
-    @property
-    def seconds(self) -> float:
-        """That a step takes for a million samples, roughly."""
-        return self.method.seconds if self.method else 0.05
 
     def window_s(self, config: Config) -> float:
         return getattr(config, self.section).window_s

@@ -4,6 +4,7 @@ from enginediag.decompose.methods import CEEMD, EEMD, EMD, LMD, VMD
 from enginediag.errors import InputError, suggest
 from enginediag.features.base import Feature
 from enginediag.features.cepstral.features import MappedMfcc, Mfcc
+from enginediag.features.orders.features import Orders
 from enginediag.features.scalogram.features import DenoisedScalogram, Scalogram
 from enginediag.features.spectrum import Spectrum
 
@@ -19,9 +20,10 @@ FEATURES: dict[str, Feature] = {
     "eemd-cwt": DenoisedScalogram(EEMD),
     "ceemd-cwt": DenoisedScalogram(CEEMD),
     "spectrum": Spectrum(),
+    "orders": Orders(),
 }
 # Features that each get a classifier of their own, whose answers are fused. They share their windows.
-COMBINATIONS: dict[str, tuple[str, ...]] = {}
+COMBINATIONS: dict[str, tuple[str, ...]] = {"combined": ("spectrum", "orders")}
 
 
 def parts_of(name: str) -> tuple[str, ...]:

@@ -70,7 +70,9 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         takes, parts = self._takes(X), parts_of(self.features)
         labels = np.zeros(len(takes)) if y is None else np.asarray(y)
         if labels.shape != (len(takes),):
-            raise InputError(f"y has shape {labels.shape}. Pass one label for each of the {len(takes)} windows.")
+            raise InputError(
+                f"y has shape {labels.shape}. Pass one label for each of the {len(takes)} windows."
+            )
         states, length = np.unique(labels, return_inverse=True)[1], np.shape(X)[1]
         window = {FEATURES[parts[0]].section: {"window_s": length / self.sample_rate}}
         config = parse_settings(self.settings or {}, window)
@@ -79,7 +81,9 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
             FEATURES[name].check(config, self.sample_rate)
             choice = None
             if FEATURES[name].needs.choose:
-                swept = steps.joined(b for take in takes for b in steps.sweep(name, config, take, ONLY_SENSOR))
+                swept = steps.joined(
+                    b for take in takes for b in steps.sweep(name, config, take, ONLY_SENSOR)
+                )
                 choice = steps.choose(name, config, swept, states).learned
             recipe = Recipe.of(name, config, choice)
             extracted.append(self._extract(recipe, takes))

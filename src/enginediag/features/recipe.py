@@ -1,7 +1,8 @@
 """The one path from a take to a classifier's input, for training, evaluation and diagnosis."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from enginediag.arrays import Columns, Indices
 from enginediag.features.base import Decision, Feature, Learned
 from enginediag.features.catalog import FEATURES
+from enginediag.features.orders.features import running_speed
 from enginediag.settings.project import Config
 from enginediag.settings.subset import config_of, pick
 from enginediag.signals.take import Take
@@ -29,24 +31,33 @@ class Recipe:
     @classmethod
     def of(cls, name: str, config: Config, choice: Learned | None = None) -> "Recipe":
         feature = FEATURES[name]
-        settings = pick(config, [f"{feature.section}.window_s", *feature.needs.extract, *feature.needs.select])
+        settings = pick(
+            config, [f"{feature.section}.window_s", *feature.needs.extract, *feature.needs.select]
+        )
         return cls(name, feature.window_s(config), settings, choice)
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
     def feature(self) -> Feature:
         return FEATURES[self.name]
 
-    @property
+    @cached_property
     def config(self) -> Config:
         section = self.feature.section
-        return config_of(self.settings | {section: self.settings.get(section, {}) | {"window_s": self.window_s}})
+        return config_of(
+            self.settings | {section: self.settings.get(section, {}) | {"window_s": self.window_s}}
+        )
 
     def cut(self, take: Take, sensor: str) -> Spans:
         return self.feature.cut(take.signals[sensor].outline, self.config)
 
     def batches(self, take: Take, sensor: str, spans: Spans | None = None) -> Iterator[Batch]:
         spans = spans or self.cut(take, sensor)
-        return (Batch(take.signals[sensor], part) for part in spans.in_batches())
+        speed = running_speed(take, sensor, self.config.machine) if self.feature.uses_speed else None
+        return (Batch(take.signals[sensor], part, speed) for part in spans.in_batches())
 
     def extract(self, batch: Batch) -> Columns:
         return self.feature.extract(batch, self.config, self.choice)

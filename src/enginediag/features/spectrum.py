@@ -3,19 +3,19 @@
 Frequencies are in cycles per sample throughout, so a row's length depends on neither the rate nor the window.
 """
 
+from itertools import pairwise
+
 import numpy as np
+import scipy  # its subpackages load on first use
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
-import scipy  # its subpackages load on first use
 
-from enginediag.arrays import Singles
+from enginediag.arrays import Columns, Singles
 from enginediag.checks import as_signal
 from enginediag.errors import InputError
-from enginediag.arrays import Columns
 from enginediag.features.base import Feature, Learned
 from enginediag.settings.project import Config
 from enginediag.signals.windows import Batch
-from itertools import pairwise
 
 FRAME = 256  # short enough to follow single impacts and to blur harmonics together
 _TOP = 0.44  # resamplers alter what lies above 0.45
@@ -68,8 +68,9 @@ class Spectrum(Feature):
 def _require_frame(length: int, sample_rate: float) -> None:
     if length < FRAME:
         raise InputError(
-            f"A window of {length} samples is too short for a spectrum, which needs {FRAME}. At {sample_rate:g} Hz, "
-            f"set spectrum.window_s to {np.ceil(1000 * FRAME / sample_rate) / 1000:g} or more."
+            f"A window of {length} samples is too short for a spectrum, which needs {FRAME}. At "
+            f"{sample_rate:g} Hz, set spectrum.window_s to {np.ceil(1000 * FRAME / sample_rate) / 1000:g} or "
+            "more."
         )
 
 

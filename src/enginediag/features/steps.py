@@ -47,7 +47,9 @@ def joined(batches: Iterable[Columns]) -> Columns:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def _timed(step: tuple[str, str], run: Callable[[Batch], Columns], batches: Iterable[Batch]) -> Iterator[Columns]:
+def _timed(
+    step: tuple[str, str], run: Callable[[Batch], Columns], batches: Iterable[Batch]
+) -> Iterator[Columns]:
     """Adds each window's `number`, and the processor `seconds` that it took."""
     for batch in batches:
         numbers = batch.spans.numbers

@@ -23,7 +23,9 @@ def _to_arrow(values: NDArray[Any]) -> pa.Array:
     if values.dtype.kind == "U":
         texts = [text.encode(errors="backslashreplace") for text in values.tolist()]
         ends = np.cumsum([0, *map(len, texts)], dtype=np.int32)
-        return pa.Array.from_buffers(pa.string(), len(texts), [None, pa.py_buffer(ends), pa.py_buffer(b"".join(texts))])
+        return pa.Array.from_buffers(
+            pa.string(), len(texts), [None, pa.py_buffer(ends), pa.py_buffer(b"".join(texts))]
+        )
     buffers, width = [None, pa.py_buffer(np.ascontiguousarray(values).ravel())], values[0].size
     if values.dtype == np.uint8:
         return pa.Array.from_buffers(pa.binary(width), len(values), buffers)

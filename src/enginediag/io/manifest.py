@@ -74,7 +74,9 @@ def read_manifest(manifest: Any) -> list[Entry]:
         if is_file:
             path = Path(manifest).expanduser().absolute()
             if path.stat().st_size > MAX_BYTES:
-                raise InputError(f"It is over {MAX_BYTES // 10**6} MB. Is it a recording, not a list of them?")
+                raise InputError(
+                    f"It is over {MAX_BYTES // 10**6} MB. Is it a recording, not a list of them?"
+                )
             entries = _entries(path.read_bytes(), path.parent)
         else:
             entries = _entries(manifest.to_csv(index=False).encode("utf-8-sig"), Path.cwd())

@@ -21,7 +21,7 @@ _CONFIG = """\
 recordings: recordings.csv
 
 # sample_rate: 20000         # resample every recording to this rate, in Hz
-# pipelines: [vmmfcc/lstm, vmd-cwt/cnn-svm, spectrum/linear]
+# pipelines: [vmmfcc/lstm, vmd-cwt/cnn-svm, spectrum/linear, combined/linear]
 # studies: []
 # evaluation: {split: auto}
 """

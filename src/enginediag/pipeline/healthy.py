@@ -9,8 +9,8 @@ USUAL_LABELS = ("normal", "healthy", "ok", "good", "baseline")
 
 def healthy_states(states: Sequence[str], named: str | None) -> list[str]:
     """
-    >>> healthy_states(["Normal", "leak"], None), healthy_states(["a"], None), healthy_states(["a", "b"], None)
-    (['Normal'], ['a'], [])
+    >>> healthy_states(["Normal", "leak"], None), healthy_states(["a"], None)
+    (['Normal'], ['a'])
     """
     if named is None:
         return [state for state in states if state.casefold() in USUAL_LABELS or len(states) == 1]

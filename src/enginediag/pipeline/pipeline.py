@@ -46,7 +46,7 @@ class Pipeline:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        stored = {"recipe": self.recipe, "classifier": self.classifier_name, "states": self.states}
+        stored = {"recipe": self.recipe.stored, "classifier": self.classifier_name, "states": self.states}
         write_json(folder / PIPELINE_FILE, stored, indent=1)
         for classifier in filter(None, (self.base, self.classifier)):
             classifier.save(folder)
@@ -61,4 +61,6 @@ class Pipeline:
         stored = read_json(folder, PIPELINE_FILE)
         kind = CLASSIFIERS[stored["classifier"]]
         base = CLASSIFIERS[kind.base].code.load(folder) if kind.base else None
-        return cls(Recipe(**stored["recipe"]), stored["classifier"], stored["states"], kind.code.load(folder), base)
+        return cls(
+            Recipe(**stored["recipe"]), stored["classifier"], stored["states"], kind.code.load(folder), base
+        )

@@ -11,14 +11,14 @@ from enginediag.errors import InputError
 from enginediag.features.spectrum import band_edges
 from enginediag.io.json_files import read_json, write_json
 from enginediag.models.novelty import Detector
+from enginediag.pipeline.healthy import healthy_states
 from enginediag.pipeline.pipeline import Pipeline
 from enginediag.pipeline.trained import Mounting, Say, Trained, TrainedSensor
-from enginediag.pipeline.healthy import healthy_states
 from enginediag.signals.take import ONLY_SENSOR
 
 FORMAT_VERSION = 2
 MODEL_FILE = "model.json"
-FINGERPRINTS_FILE = "trained_on.npz"
+MEMORY_FILE = "trained_on.npz"
 
 
 def _checksum(path: Path) -> str:
@@ -40,7 +40,7 @@ def write_model(trained: Trained, folder: Path) -> None:
             part.export(folder / place)
         places = {"folder": home.as_posix(), "parts": [place.as_posix() for place in parts]}
         listed.append({"name": name, **places, "mounting": sensor.mounting, "say": sensor.say})
-    np.savez(folder / FINGERPRINTS_FILE, fingerprints=trained.fingerprints)
+    np.savez(folder / MEMORY_FILE, allow_pickle=False, **trained.memory)
     files = sorted(path for path in folder.rglob("*") if path.is_file())
     first = next(iter(trained.sensors.values())).mounting
     card = {"format_version": FORMAT_VERSION, "enginediag": version("enginediag"), **trained.card}
@@ -51,7 +51,9 @@ def write_model(trained: Trained, folder: Path) -> None:
 
 def read_model(folder: Path) -> Trained:
     if not (folder / MODEL_FILE).is_file():
-        raise InputError(f"{folder}: no {MODEL_FILE} here. Name a folder such as results/models/spectrum/linear.")
+        raise InputError(
+            f"{folder}: no {MODEL_FILE} here. Name a folder such as results/models/spectrum/linear."
+        )
     try:
         card = read_json(folder, MODEL_FILE)
         if card["format_version"] > FORMAT_VERSION:
@@ -67,13 +69,14 @@ def read_model(folder: Path) -> Trained:
 
 
 def _from_version_1(card: dict[str, Any]) -> dict[str, Any]:
-    """It had one sensor with one part, and neither checksums nor fingerprints."""
+    """It had one sensor with one part, and neither checksums nor a memory of its recordings."""
     mounting = {"channel": None} | {name: card[name] for name in ("sample_rate", "lowest_rate", "unit")}
     sensor = {"name": ONLY_SENSOR, "folder": ".", "parts": ["."] * (len(card["states"]) > 1)}
     return card | {
         "healthy": healthy_states(card["states"], None),
         "false_alarm_rate": card["novelty"]["false_alarm_rate"],
         "settings": {},
+        "nominal_rpm": None,
         "sensors": [sensor | {"mounting": mounting, "say": {"weight": 1.0, "parts": [1.0]}}],
         "files": {},
     }
@@ -95,9 +98,9 @@ def _read(folder: Path, card: dict[str, Any]) -> Trained:
     }
     for sensor in sensors.values():
         _check_agreement(sensor, card)
-    fingerprints = np.load(folder / FINGERPRINTS_FILE)["fingerprints"] if files else np.zeros(0, np.int64)
+    memory = dict(np.load(folder / MEMORY_FILE)) if MEMORY_FILE in files else {}
     del card["format_version"], card["enginediag"]
-    return Trained(card, sensors, fingerprints)
+    return Trained(card, sensors, memory)
 
 
 def _inside(folder: Path, name: str) -> Path:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from enginediag.arrays import Floats, Indices
+from enginediag.arrays import Columns, Floats
 from enginediag.models.novelty import Detector
 from enginediag.pipeline.fusion import fuse
 from enginediag.pipeline.pipeline import Pipeline
@@ -51,7 +51,7 @@ class TrainedSensor:
 class Trained:
     card: dict[str, Any]  # the states, the validation and the calibration, as model.json has them
     sensors: dict[str, TrainedSensor]
-    fingerprints: Indices  # of the recordings that it was trained on
+    memory: Columns  # by which it knows its training recordings again
 
     @property
     def config(self) -> Config:

@@ -6,8 +6,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from enginediag.io.tables import read_csv
 from enginediag.io.json_files import read_json
+from enginediag.io.tables import read_csv
 from enginediag.report.coverage import Caution
 from enginediag.report.tables import Column, Rows, Table, figure, percent, tabulate, yes_no
 

@@ -85,8 +85,10 @@ def link_cautions(survey: Survey) -> list[Caution]:
         return []
     return [
         Caution(
-            f"Some files are copies or clips of one take, and count as that one take: {listed(survey.linked)}.",
-            "Record separate takes, restarting the engine in between. More clips of one take add no evidence.",
+            "Some files are copies or clips of one take, and count as that one take: "
+            f"{listed(survey.linked)}.",
+            "Record separate takes, restarting the engine in between. More clips of one take add no "
+            "evidence.",
         )
     ]
 

@@ -57,7 +57,9 @@ def _lead(best: Score, second: Score) -> str:
     gap = 100 * (best["accuracy"] - second["accuracy"])
     if not gap:
         return f"It ties with {second['pipeline']}, so this data cannot tell them apart."
-    first, other = ({name: np.array(values) for name, values in own["takes"].items()} for own in (best, second))
+    first, other = (
+        {name: np.array(values) for name, values in own["takes"].items()} for own in (best, second)
+    )
     _, rows, other_rows = np.intersect1d(first["id"], other["id"], return_indices=True)
     p = lead(first["accuracy"][rows], other["accuracy"][other_rows], first["unit"][rows])
     subject = f"Its lead of {gap:.1f} points over {second['pipeline']}"
@@ -71,8 +73,8 @@ def _lead(best: Score, second: Score) -> str:
 
 def unknown_text(novelty: Score) -> str:
     return (
-        f"{sum(row['unknown'] for row in novelty['rows'])} of {len(novelty['rows'])} tests on held-out recordings "
-        f"of known states ({share(novelty['unknown_rate'])}) were above it, under the "
+        f"{sum(row['unknown'] for row in novelty['rows'])} of {len(novelty['rows'])} tests on held-out "
+        f"recordings of known states ({share(novelty['unknown_rate'])}) were above it, under the "
         f"{split_text(novelty['split'], novelty['optimistic'])}."
     )
 
@@ -86,31 +88,47 @@ def _verdicts(score: Score) -> str:
         "missed_fault_rate": "Faulty recordings called healthy (missed faults): {}.",
         "false_alarm_rate": "Healthy ones called anything else (false alarms): {}.",
     }
-    return " ".join([*(text.format(rate_text(details[name])) for name, text in sentences.items() if name in details), unknown])
+    return " ".join(
+        [
+            *(text.format(rate_text(details[name])) for name, text in sentences.items() if name in details),
+            unknown,
+        ]
+    )
 
 
-def answer(scores: list[Score], novelty: Score, states: list[str], confounds: Sequence[Confound] = ()) -> Answer:
+def answer(
+    scores: list[Score], novelty: Score, states: list[str], confounds: Sequence[Confound] = ()
+) -> Answer:
     if not scores:
         purpose = (
             "With one labelled state there is nothing to classify. The model in models/spectrum/novelty "
             f"calls a recording {listed(states)} or 'unknown', and names the bands that changed most."
         )
         alarms = (
-            f"False alarms on held-out recordings: {rate_text(novelty['details']['false_alarm_rate'])}, under the "
-            f"{split_text(novelty['split'], novelty['optimistic'])}."
+            f"False alarms on held-out recordings: {rate_text(novelty['details']['false_alarm_rate'])}, "
+            f"under the {split_text(novelty['split'], novelty['optimistic'])}."
         )
         untested = "How many faults it catches is not measured, because no fault was recorded."
         supported = novelty["false_alarm_rate"] <= MANY_FALSE_ALARMS and not novelty["optimistic"]
         return Answer("Use the novelty detector", supported, [purpose, alarms, untested])
     best, *others = ranked(scores)
     if confounds:
-        caveat = "A model can learn that in place of the fault, so the scores below show nothing about the fault."
-        sentences = [*(one.sentence for one in confounds), caveat, *dict.fromkeys(one.remedy for one in confounds)]
-        return Answer("No recommendation: something other than the fault gives the labels away", False, sentences)
+        caveat = (
+            "A model can learn that in place of the fault, so the scores below show nothing about the fault."
+        )
+        sentences = [
+            *(one.sentence for one in confounds),
+            caveat,
+            *dict.fromkeys(one.remedy for one in confounds),
+        ]
+        return Answer(
+            "No recommendation: something other than the fault gives the labels away", False, sentences
+        )
     sentences = [
-        f"{best['pipeline']} got {share(best['accuracy'], 1)} of held-out windows right, every take weighing alike, "
-        f"under the {split_text(best['split'], best['optimistic'])}. The 95% interval is {share(best['ci_low'])} to "
-        f"{share(best['ci_high'])}, from {_held_out(best)}, and chance is {share(best['chance'])}.",
+        f"{best['pipeline']} got {share(best['accuracy'], 1)} of held-out windows right, every take weighing "
+        f"alike, under the {split_text(best['split'], best['optimistic'])}. The 95% interval is "
+        f"{share(best['ci_low'])} to {share(best['ci_high'])}, from {_held_out(best)}, and chance is "
+        f"{share(best['chance'])}.",
         _verdicts(best),
         _confusions(best),
         *([_lead(best, others[0])] if others else []),
@@ -118,8 +136,10 @@ def answer(scores: list[Score], novelty: Score, states: list[str], confounds: Se
     if best["ci_low"] <= baseline(best):
         return Answer("No pipeline is shown to beat guessing", False, sentences)
     if best["optimistic"]:
-        reason = f"The '{best['split']}' split put parts of one take on both sides, since no second take was held out."
-        return Answer("No recommendation: no pipeline was tested on a separate take", False, [reason, *sentences])
+        reason = f"The '{best['split']}' split put parts of one take on both sides."
+        return Answer(
+            "No recommendation: no pipeline was tested on a separate take", False, [reason, *sentences]
+        )
     return Answer(f"Use {best['pipeline']}", True, sentences)
 
 

@@ -2,9 +2,9 @@
 
 import base64
 import platform
-from importlib.metadata import PackageNotFoundError, version
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from importlib.metadata import PackageNotFoundError, version
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -84,7 +84,9 @@ def write_report(
         *(caution for name in learned if name in choices for caution in choices[name].cautions),
     ]
     best = findings.ranked(scores)[0] if scores else None
-    settings = {name: own for name, own in asdict(project.config).items() if name != "simulation" or project.simulated}
+    settings = {
+        name: own for name, own in asdict(project.config).items() if name != "simulation" or project.simulated
+    }
     page = render(
         "page.html.j2",
         simulated=project.simulated,

@@ -16,9 +16,11 @@ def sensor_advice(score: Score) -> str:
     if score["ci_low"] <= baseline(score) and best in useless:
         return "No sensor is shown to beat guessing."
     gains = score["accuracy"] > alone["accuracy"] + LEAST_GAIN
-    worth = [name for name, own in sensors.items() if name == best or (gains and own["weight"] >= LEAST_WEIGHT)]
-    text = f"Worth mounting: {listed(worth)}. With {score['pipeline']}, '{best}' alone gets {share(alone['accuracy'], 1)}"
-    text += f", and all sensors together {share(score['accuracy'], 1)}."
+    worth = [
+        name for name, own in sensors.items() if name == best or (gains and own["weight"] >= LEAST_WEIGHT)
+    ]
+    text = f"Worth mounting: {listed(worth)}. With {score['pipeline']}, '{best}' alone gets "
+    text += f"{share(alone['accuracy'], 1)}, and all sensors together {share(score['accuracy'], 1)}."
     if spare := [name for name in sensors if name not in worth and name not in useless]:
         text += f" {listed(spare)} added nothing here, but can stand in for a dead sensor."
     if unneeded := [name for name in useless if name not in worth]:

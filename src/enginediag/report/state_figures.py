@@ -24,7 +24,9 @@ def _middle_window(signal: Signal, window_s: float) -> Batch:
     return Batch(signal, replace(spans, numbers=spans.numbers[[len(spans.numbers) // 2]]))
 
 
-def _sheets(takes: Mapping[str, Take], sensor: str, window_s: float) -> Iterator[tuple[str, list[str], list[Batch]]]:
+def _sheets(
+    takes: Mapping[str, Take], sensor: str, window_s: float
+) -> Iterator[tuple[str, list[str], list[Batch]]]:
     """What ends each sheet's file name, its states, and a window of each."""
     for number, first in enumerate(range(0, len(takes), STATES_A_SHEET), start=1):
         states = list(takes)[first : first + STATES_A_SHEET]
@@ -36,7 +38,9 @@ def _height(rows: int) -> float:
     return 0.7 + ROW_IN * rows
 
 
-def draw_waveforms(album: Album, takes: Mapping[str, Take], mountings: Mapping[str, Mounting], window_s: float) -> None:
+def draw_waveforms(
+    album: Album, takes: Mapping[str, Take], mountings: Mapping[str, Mounting], window_s: float
+) -> None:
     """`takes` has one for each state."""
     for number, (sensor, mounting) in enumerate(mountings.items(), start=1):
         name = f"waveforms_sensor{number}" if number > 1 else "waveforms"

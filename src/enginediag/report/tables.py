@@ -78,7 +78,8 @@ _VERDICTS: dict[str, Column] = {
 def sensors(rows: Rows) -> Table:
     scores: dict[str, Column] = {"accuracy": ("Accuracy", percent), "interval": ("95% interval", str.strip)}
     return tabulate(
-        "Each sensor alone, under the same folds. Its weight is its say in the fusion, learned inside each fold.",
+        "Each sensor alone, under the same folds. Its weight is its say in the fusion, learned inside each "
+        "fold.",
         [row | {"interval": _interval(row)} for row in rows],
         _words("pipeline", "sensor") | scores | _VERDICTS | {"weight": ("Weight", percent)},
         "tables/sensors.csv",
@@ -128,7 +129,7 @@ def states(coverage: list[dict[str, Any]]) -> Table:
         for row in coverage
     ]
     counts = {"recordings": ("Recordings", figure), "takes": ("Takes", figure)}
-    caption = "The labelled recordings. Rows that share a file or a group, or that sound as parts of one, are one take."
+    caption = "The labelled recordings. Rows that share a file, a group or their sound are one take."
     return tabulate(caption, rows, _words("state") | counts | _words(*coverage[0]["values"]))
 
 

@@ -66,10 +66,11 @@ def _check_together(config: Config) -> None:
         ),
         "machine.cylinders needs machine.strokes, which is 2 or 4": not machine.cylinders or machine.strokes,
         "speed takes a tacho or an rpm channel, not both": not (speed.tacho and speed.channel),
-        "speed.tacho and speed.pulses_per_rev need each other": bool(speed.tacho) == bool(speed.pulses_per_rev),
+        "speed.tacho and speed.pulses_per_rev need each other": bool(speed.tacho)
+        == bool(speed.pulses_per_rev),
         "speed.reference needs speed.tacho": not speed.reference or speed.tacho,
         f"sensors may list {MAX_SENSORS} at most": len(sensors) <= MAX_SENSORS,
-        "sensors must have distinct names of up to 40 letters, digits, spaces, - and _, each with a channel": (
+        "sensors need distinct names of up to 40 letters, digits, spaces, - and _, each with a channel": (
             all(re.fullmatch(r"\w(?:[\w -]{0,38}\w)?", name) and sensors[name].strip() for name in sensors)
             and len({name.lower() for name in sensors}) == len(sensors)
         ),

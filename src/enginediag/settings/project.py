@@ -37,7 +37,12 @@ class Config:
 
     recordings: str = "recordings.csv"
     sample_rate: Positive | None = None
-    pipelines: Annotated[tuple[str, ...], MinLen(1)] = ("vmmfcc/lstm", "vmd-cwt/cnn-svm", "spectrum/linear")
+    pipelines: Annotated[tuple[str, ...], MinLen(1)] = (
+        "vmmfcc/lstm",
+        "vmd-cwt/cnn-svm",
+        "spectrum/linear",
+        "combined/linear",
+    )
     studies: tuple[str, ...] = ()
     seed: Annotated[int, Ge(0), Le(2**31 - 1)] = 0
     flag_unknown: bool = True
@@ -64,5 +69,3 @@ class Config:
     elm: models.ElmSettings = field(default_factory=models.ElmSettings)
     lstm_head: models.LstmHeadSettings = field(default_factory=models.LstmHeadSettings)
     dbn: models.DbnSettings = field(default_factory=models.DbnSettings)
-
-

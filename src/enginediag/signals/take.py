@@ -65,4 +65,4 @@ class Take:
     signals: dict[str, Signal]  # by sensor
     speed: Speed | None = None  # as a tacho or an rpm channel measured it
     nominal_rpm: float | None = None
-    _tracked: dict[str, Speed] = field(default_factory=dict, init=False, repr=False)
+    tracked: dict[str, Speed] = field(default_factory=dict, init=False, repr=False)  # by sensor, once found

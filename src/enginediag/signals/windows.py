@@ -68,7 +68,9 @@ class Batch:
     def windows(self) -> Floats:
         """(windows, samples), each less its mean."""
         samples, length = self.signal.samples, self.spans.length
-        windows = np.asarray(samples[: len(samples) // length * length]).reshape(-1, length)[self.spans.numbers]
+        windows = np.asarray(samples[: len(samples) // length * length]).reshape(-1, length)[
+            self.spans.numbers
+        ]
         windows -= windows.mean(axis=1, keepdims=True)
         return windows
 

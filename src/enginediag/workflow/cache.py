@@ -77,7 +77,9 @@ class StoredTake:
 
     def load(self) -> Take:
         signals = {sensor: load_signal(stem) for sensor, stem in self.signals.items()}
-        return Take(signals, measured_speed([*map(load_signal, self.speed_signals)], self.speed), self.nominal_rpm)
+        return Take(
+            signals, measured_speed([*map(load_signal, self.speed_signals)], self.speed), self.nominal_rpm
+        )
 
 
 def save_table(stem: Path, batches: Iterable[Columns], count: int) -> None:

@@ -33,8 +33,8 @@ def lock_project() -> IO[str]:
 
 
 def guard_options(arguments: list[str]) -> IO[str] | None:
-    """Snakemake calls no hook before it deletes outputs or touches them. Returns the lock, if one is needed."""
-    if any(re.fullmatch(r"--touch|--executor=touch|-[nkpfF]*t[nkpfF]*|--executor touch", own) for own in _with_pairs(arguments)):
+    """Snakemake calls no hook before it deletes or touches outputs. Returns the lock, if one is needed."""
+    if re.search(r" (--touch|(--executor|-e)[ =]touch|-[nkpfF]*t[nkpfF]*) ", f" {' '.join(arguments)} "):
         raise InputError(
             "--touch has nothing to do here: a result is current by its content, not by its time. "
             "Leave it out, and only what changed runs."
@@ -42,13 +42,11 @@ def guard_options(arguments: list[str]) -> IO[str] | None:
     return lock_project() if any(argument.startswith("--delete-") for argument in arguments) else None
 
 
-def _with_pairs(arguments: list[str]) -> list[str]:
-    return [*arguments, *map(" ".join, zip(arguments, arguments[1:], strict=False))]
-
-
 def _names(variants: Variants) -> set[str]:
     project = variants.project
-    keys = [key for sensor in project.sensors for name in project.extracted for key in variants.keys(sensor, name)]
+    keys = [
+        key for sensor in project.sensors for name in project.extracted for key in variants.keys(sensor, name)
+    ]
     simulated = re.findall(PATTERN, " ".join(variants.simulated))
     return {*variants.subjects, *variants.sources, *variants.unlabelled, *keys, *simulated, variants.survey}
 
@@ -63,7 +61,9 @@ def prune(project: Path) -> tuple[int, int]:
     config = load_config(project)
     with chdir(project), lock_project():
         if not _IN_USE.is_file():
-            raise InputError(f"{project}: no run has finished here, so nothing is known to be unused. Run it first.")
+            raise InputError(
+                f"{project}: no run has finished here, so nothing is known to be unused. Run it first."
+            )
         variants = Variants(config, WORKFLOW_HOME)
         for trial in variants.project.trials:
             for repeat in trial.each_repeat():
@@ -71,9 +71,13 @@ def prune(project: Path) -> tuple[int, int]:
         for pipeline in variants.project.models:
             variants.model(pipeline)
         used = _names(variants) | set(_IN_USE.read_text().split())
-        used |= {shard.stem for shard in LISTS.glob("*.txt") if not used.isdisjoint(shard.read_text().split())}
+        used |= {
+            shard.stem for shard in LISTS.glob("*.txt") if not used.isdisjoint(shard.read_text().split())
+        }
         unused = [*SCRATCH.glob("*"), *_unused(CACHE, used)]
-        size = sum(file.stat().st_size for path in unused for file in (path, *path.rglob("*")) if file.is_file())
+        size = sum(
+            file.stat().st_size for path in unused for file in (path, *path.rglob("*")) if file.is_file()
+        )
         for path in unused:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
     return len(unused), size

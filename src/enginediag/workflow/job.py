@@ -31,7 +31,9 @@ def running(snakemake: Any) -> Iterator[None]:
     except InputError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        sys.exit(f"Error: could not make {output}: {error}. Check disk space and permissions, then run again.")
+        sys.exit(
+            f"Error: could not make {output}: {error}. Check disk space and permissions, then run again."
+        )
     logging.info("done in %.2f s of processor time", sum(os.times()[:4]))
     sys.stdout.flush()
     os._exit(0)  # the output is in place, and unloading the libraries takes as long as many jobs do

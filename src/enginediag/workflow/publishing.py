@@ -50,7 +50,9 @@ def publish(source: Path, result: str) -> None:
     """Every file is copied before any is replaced, so that a kill leaves the old result or the new."""
     target, before = RESULTS / result, _written(result)
     inside = sorted(path for path in source.rglob("*") if path.is_file() and not path.name.startswith("."))
-    sources = {target / path.relative_to(source): path for path in inside} if source.is_dir() else {target: source}
+    sources = (
+        {target / path.relative_to(source): path for path in inside} if source.is_dir() else {target: source}
+    )
     after = {file: content_digest(path) for file, path in sources.items()}
     present = {file: content_digest(file) for file in before | after if file.is_file()}
     _keep_aside(file for file, own in present.items() if own not in (before.get(file), after.get(file)))
@@ -75,7 +77,7 @@ class Results:
     """`sources` gives the intermediate behind each result that the project has now."""
 
     def __init__(self, sources: Mapping[str, str], digests: FileDigests, pipelines: Iterable[str]) -> None:
-        """`pipelines` are all that exist. A model of the first release is in no ledger, and is known by name."""
+        """`pipelines` are all that exist: a model that is in no ledger is known by its name."""
         self.sources, self._digests = sources, digests
         self._models = [f"models/{pipeline}" for pipeline in pipelines]
 
@@ -105,12 +107,16 @@ class Results:
             for result in self._dropped():
                 files = _written(result) or [path for path in (RESULTS / result).iterdir() if path.is_file()]
                 _keep_aside(files)
-                _remove([*files, *(LEDGER / f"{result}{suffix}" for suffix in (".done", ".outdated", ".json"))])
+                _remove(
+                    [*files, *(LEDGER / f"{result}{suffix}" for suffix in (".done", ".outdated", ".json"))]
+                )
         self._write_notice()
 
     def _dropped(self) -> list[str]:
         """Results of an earlier config or manifest, which the present one does not make."""
-        published = [path.relative_to(LEDGER).as_posix().removesuffix(".json") for path in LEDGER.rglob("*.json")]
+        published = [
+            path.relative_to(LEDGER).as_posix().removesuffix(".json") for path in LEDGER.rglob("*.json")
+        ]
         published += [model for model in self._models if (RESULTS / model / "model.json").is_file()]
         return sorted(set(published) - self.sources.keys())
 

@@ -22,7 +22,7 @@ Work = Mapping[tuple[str, ...], float]  # keys that belong in one shard, and the
 
 def finished_shards(folder: Path, files_a_key: int = 1) -> dict[str, Path]:
     """The shard that holds each finished key."""
-    holders = {}
+    holders: dict[str, Path] = {}
     for shard in sorted(folder.glob("*/")):
         counts = Counter(file.name.split(".")[0] for file in shard.iterdir())
         holders |= {key: shard for key, count in counts.items() if key and count >= files_a_key}

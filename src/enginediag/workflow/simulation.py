@@ -30,5 +30,7 @@ def simulated_takes(config: Config, code: str) -> dict[str, SimulatedTake]:
             name, columns = f"{name}_engine{engine}", columns | {"engine": str(engine)}
         file = f"{name}-{digest(code, arguments)}"
         path = Path.cwd() / CACHE / "simulate" / f"{file}.txt"
-        takes[file] = SimulatedTake(Entry(name, path, state, simulation.channel, columns=columns, rpm=speed), arguments)
+        takes[file] = SimulatedTake(
+            Entry(name, path, state, simulation.channel, columns=columns, rpm=speed), arguments
+        )
     return dict(sorted(takes.items(), key=lambda item: item[1].entry.name))

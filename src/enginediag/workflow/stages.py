@@ -26,7 +26,16 @@ SOURCE = {
         *("models", "pipeline", "diagnose", "evaluate", "wording.py"),
         *("rules/common.smk", "rules/training.smk", "scripts/training"),
     ),
-    "results": ("model.py", "evaluate/tables.py", "evaluate/giveaways.py", "evaluate/stored.py", "evaluate/feature_tables.py", "rules/results.smk", "rules/catalog.smk", "scripts/results"),
+    "results": (
+        "model.py",
+        "evaluate/tables.py",
+        "evaluate/giveaways.py",
+        "evaluate/stored.py",
+        "evaluate/feature_tables.py",
+        "rules/results.smk",
+        "rules/catalog.smk",
+        "scripts/results",
+    ),
     "report": ("report", "rules/report.smk", "scripts/report"),
     # Settings reach a job as values, and those are in its digest.
     NO_STAGE: (
@@ -55,8 +64,8 @@ def code_digests(home: Path) -> dict[str, str]:
     facts: dict[str, list[Any]] = defaultdict(list, {STAGES[0]: [sys.version_info[:2]]})
     for root, folder in ((PACKAGE, ""), (home, "rules"), (home, "scripts")):
         for file in sorted(path for path in (root / folder).rglob("*") if path.suffix in _SUFFIXES):
-            name = file.relative_to(root)
-            facts[stage_of(name)].append([name.as_posix(), content_digest(file)])
+            path = file.relative_to(root)
+            facts[stage_of(path)].append([path.as_posix(), content_digest(file)])
     stages = {name: stage for stage, names in DEPENDENCIES.items() for name in names}
     for requirement in metadata.requires("enginediag") or ():
         name = re.split(r"[^\w.-]", requirement)[0].lower()

@@ -42,7 +42,7 @@ class Variants:
 
     def __getitem__(self, name: str) -> Any:
         if name not in self.subjects:
-            raise InputError("The config, manifest or recordings changed while the workflow ran. Run it again.")
+            raise InputError("The project changed while the workflow ran. Run it again.")
         return self.subjects[name]
 
     def name(self, stage: str, *facts: Any, of: Any = None) -> str:
@@ -58,10 +58,12 @@ class Variants:
             problem = "it is a folder or cannot be read" if missing[0].exists() else "no such file"
             others = f" The same goes for {listed(path.name for path in missing[1:])}." if missing[1:] else ""
             raise InputError(
-                f"{missing[0]}: {problem}. Correct its path in {self.config.recordings}, or remove the row.{others}"
+                f"{missing[0]}: {problem}. Correct its path in {self.config.recordings}, or remove the "
+                f"row.{others}"
             )
         return {
-            source: self._source_key(source, contents[source.path], self.config.sample_rate) for source in sources
+            source: self._source_key(source, contents[source.path], self.config.sample_rate)
+            for source in sources
         }
 
     def _source_key(self, source: Source, content: str | None, to_rate: float | None) -> str:
@@ -83,11 +85,16 @@ class Variants:
     @cached_property
     def _rows(self) -> str:
         """Labels, conditions and groups. Names and notes change no number."""
-        return digest([replace(row, name="") for row in Labelled.of(self.project.labelled, self.config.evaluation.split)])
+        return digest(
+            [
+                replace(row, name="")
+                for row in Labelled.of(self.project.labelled, self.config.evaluation.split)
+            ]
+        )
 
     @cached_property
     def _names(self) -> str:
-        return digest([entry.name for entry in self.project.labelled], self.project.simulated)
+        return digest([[entry.name, entry.rpm] for entry in self.project.labelled], self.project.simulated)
 
     def _folded(self, sensor: str, features: str, config: Config) -> list[Any]:
         """A sensor's recordings, and how they are cut into folds."""
@@ -145,19 +152,25 @@ class Variants:
     def score(self, trial: Trial) -> str:
         fits = [(self.fit if trial.snr_db is None else self.noise)(member) for member in trial.members]
         weights = trial.stand_in and self.weights(trial.stand_in)
-        return self.name("training", trial.pipeline, fits, trial.snr_db, weights, self.detection(trial), of=trial)
+        return self.name(
+            "training", trial.pipeline, fits, trial.snr_db, weights, self.detection(trial), of=trial
+        )
 
     def model(self, pipeline: str) -> str:
         trial = Trial(pipeline, self.config)
         learned = self.detection(trial) if pipeline == DETECTOR_ONLY else self.score(trial)
-        return self.name("results", "model", learned, pick(self.config, ["machine", "speed", "sensors"]), of=trial)
+        return self.name(
+            "results", "model", learned, pick(self.config, ["machine", "speed", "sensors"]), of=trial
+        )
 
     @cached_property
     def unlabelled(self) -> dict[str, Entry]:
         """By key. A file that cannot be read has one too, since its verdict is that error."""
         entries = self.project.unlabelled
         sources = [[*sensor_sources(entry, self.config.sensors).values()] for entry in entries]
-        contents = self.files.of([*(entry.path for entry in entries), *(s.path for own in sources for s in own)])
+        contents = self.files.of(
+            [*(entry.path for entry in entries), *(s.path for own in sources for s in own)]
+        )
         return {
             digest(
                 [entry.name, entry.rpm, contents.get(entry.path)],

@@ -24,9 +24,7 @@ def centroids(batch: Batch, config: Config) -> Columns:
     return columns
 
 
-def settled_k(
-    ks: list[int], lowest: Floats, highest: Floats, share: float
-) -> tuple[int, bool]:
+def settled_k(ks: list[int], lowest: Floats, highest: Floats, share: float) -> tuple[int, bool]:
     """K and whether the bounds, each (states, ks), settle there. If not, K's next step moves them least."""
     if len(ks) == 1:
         return ks[0], True

@@ -14,7 +14,11 @@ from enginediag.signals.windows import Batch
 
 
 def _frame_names(coefficients: list[str], config: Config) -> list[str]:
-    return [f"frame{frame + 1}_{name}" for frame in range(mel.frame_count(config.cepstra)) for name in coefficients]
+    return [
+        f"frame{frame + 1}_{name}"
+        for frame in range(mel.frame_count(config.cepstra))
+        for name in coefficients
+    ]
 
 
 class _Cepstral(Feature):
@@ -35,12 +39,12 @@ class Mfcc(_Cepstral):
 
 
 class MappedMfcc(_Cepstral):
-    """The acoustic paper's feature: the cepstra of chosen modes, each over the mel filters that it occupies."""
+    """The acoustic paper's feature: the cepstra of chosen modes, each over its own mel filters."""
 
     method: Method
 
     def __init__(self, method: Method) -> None:
-        self.method = method
+        self.method, self.seconds = method, method.seconds
         extract = (*method.needs, "cepstra")
         select = ("mapping.top_share", "mapping.min_filters", "mapping.filter_share")
         self.needs = Needs(extract=extract, select=select)
@@ -73,5 +77,6 @@ class MappedMfcc(_Cepstral):
         assert selection
         mapped = zip(selection["modes"], selection["filter_ranges"], strict=True)
         return _frame_names(
-            [f"mode{mode}_c{order}" for mode, (first, last) in mapped for order in range(last - first + 1)], config
+            [f"mode{mode}_c{order}" for mode, (first, last) in mapped for order in range(last - first + 1)],
+            config,
         )

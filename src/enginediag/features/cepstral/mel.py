@@ -36,8 +36,8 @@ def check_filters(sample_rate: float, cepstra: CepstraSettings) -> None:
     length = round(cepstra.frame_s * sample_rate)
     if length < 2 * cepstra.filters or mel_edges(sample_rate, cepstra.filters)[2] <= sample_rate / length:
         raise InputError(
-            f"At {sample_rate:g} Hz, a frame of {cepstra.frame_s:g} s leaves some of {cepstra.filters} mel filters "
-            "empty. Lower cepstra.filters, raise cepstra.frame_s, or check the sample rate."
+            f"At {sample_rate:g} Hz, a frame of {cepstra.frame_s:g} s leaves some of {cepstra.filters} mel "
+            "filters empty. Lower cepstra.filters, raise cepstra.frame_s, or check the sample rate."
         )
 
 

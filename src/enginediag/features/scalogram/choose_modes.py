@@ -49,4 +49,6 @@ def choose(columns: Columns, denoising: DenoisingSettings) -> Decision:
         for mode, value in enumerate(entropy)
     ]
     energy_kept = float(columns[f"energy_kept_{k}"][:, drop].mean())
-    return Decision({"k": k, "drop": drop}, table, {"energy_kept": energy_kept, "pinned": denoising.drop is not None})
+    return Decision(
+        {"k": k, "drop": drop}, table, {"energy_kept": energy_kept, "pinned": denoising.drop is not None}
+    )

@@ -44,7 +44,7 @@ class DenoisedScalogram(Scalogram):
     method: Method
 
     def __init__(self, method: Method) -> None:
-        self.method = method
+        self.method, self.seconds = method, method.seconds
         self.reuses_sweep = not method.has_k  # sifting is too slow to repeat
         sweep: tuple[str, ...] = (*method.needs, "denoising.m", "denoising.c", "denoising.delay")
         choose: tuple[str, ...] = ("denoising.turn_margin",)
