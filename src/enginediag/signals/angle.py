@@ -81,10 +81,6 @@ def _checked(x: ArrayLike, speed: Speed, sample_rate: float | None) -> tuple[Flo
     return signal, rate, runs, rate * seconds
 
 
-def _power_of_two(least: float) -> int:
-    return min(1 << math.ceil(math.log2(max(least, 2))), MOST_SAMPLES_PER_REV)
-
-
 def resample_by_angle(
     x: ArrayLike, speed: Speed, *, samples_per_rev: int | None = None, sample_rate: float | None = None
 ) -> Floats:
@@ -99,7 +95,7 @@ def resample_by_angle(
     (10, 360)
     """
     signal, rate, runs, recorded = _checked(x, speed, sample_rate)
-    per_rev = _power_of_two(recorded / 2 / USABLE)
+    per_rev = min(1 << math.ceil(math.log2(recorded / 2 / USABLE)), MOST_SAMPLES_PER_REV)
     if samples_per_rev is not None:
         per_rev = as_count("samples_per_rev", samples_per_rev, 2, MOST_SAMPLES_PER_REV)
     counts = [int(run.revolutions[-1]) for run in runs]
@@ -139,11 +135,12 @@ def order_spectrum(
     signal, rate, runs, recorded = _checked(x, speed, sample_rate)
     highest = USABLE * MOST_SAMPLES_PER_REV
     top = min(recorded / 2, highest) if max_order is None else as_number("max_order", max_order, 0.5, highest)
-    per_rev = _power_of_two(top / USABLE)
+    per_rev = 32 * math.ceil(top / USABLE / 32)
     longest = int(max(run.revolutions[-1] for run in runs))
     # An even count puts a four-stroke's half orders on points.
     span = min(as_count("revolutions", revolutions, 1, 1024), max(longest - longest % 2, 1))
-    window = np.hanning(span * per_rev + 1)[:-1]
+    # Over a few revolutions a taper would merge neighbouring orders, which need none.
+    window = np.hanning(span * per_rev + 1)[:-1] if span >= 8 else np.ones(span * per_rev)
     power, windows = np.zeros(int(top * span) + 1), 0
     for run in runs:
         spare = run.revolutions[-1] - span

@@ -12,7 +12,8 @@ import numpy as np
 from enginediag.arrays import Floats
 from enginediag.jit import kernel
 
-EXCERPT = 1 << 20  # samples on which the height and the smoothing are chosen
+EXCERPTS = (1 << 17, 1 << 20)  # samples on which the height and the smoothing are chosen
+PLENTY = 10
 SMOOTHINGS = (1, 3, 9, 27, 81)  # samples averaged
 FEWEST_POINTS = 500  # fewer, and smoothed noise can pass for a few pulses
 HEIGHTS = 2 ** -np.arange(0.5, 8.5, 0.5)  # as shares of the range
@@ -103,16 +104,26 @@ def _trials(x: Floats, smoothing: int, rising: bool | None) -> list[_Trial]:
     return trials
 
 
+def _search(x: Floats, rising: bool | None) -> list[_Trial]:
+    """The trials on the loudest excerpt: a short one, if that holds plenty of tall pulses."""
+    for length in EXCERPTS:
+        starts = [*range(0, len(x) - length, length), max(len(x) - length, 0)]
+        excerpt = max((x[start : start + length] for start in starts), key=np.var)
+        trials = [
+            trial
+            for smoothing in SMOOTHINGS
+            if smoothing == 1 or len(excerpt) >= smoothing * FEWEST_POINTS
+            for trial in _trials(excerpt, smoothing, rising)
+        ]
+        tall = np.ptp(excerpt) / 8
+        if len(x) <= length or any(trial.worth > PLENTY and trial.least > tall for trial in trials):
+            break
+    return trials
+
+
 def find_edges(x: Floats, *, rising: bool | None = None) -> Floats:
     """The time of each pulse, in samples. There are none in noise."""
-    starts = [*range(0, len(x) - EXCERPT, EXCERPT), max(len(x) - EXCERPT, 0)]
-    excerpt = max((x[start : start + EXCERPT] for start in starts), key=np.var)
-    trials = [
-        trial
-        for smoothing in SMOOTHINGS
-        if smoothing == 1 or len(excerpt) >= smoothing * FEWEST_POINTS
-        for trial in _trials(excerpt, smoothing, rising)
-    ]
+    trials = _search(x, rising)
     if not trials:
         return np.empty(0)
     strongest = max(trial.energy for trial in trials)
@@ -120,7 +131,7 @@ def find_edges(x: Floats, *, rising: bool | None = None) -> Floats:
     best = max(trial.worth for trial in trials)
     trials = [trial for trial in trials if trial.worth >= best - 0.01 * abs(best)]
     sharpest = [trial for trial in trials if trial.smoothing == trials[0].smoothing]
-    # A low height keeps the fainter pulses outside the excerpt. The very lowest is too near the noise.
-    chosen = sharpest[max(len(sharpest) // 2, len(sharpest) - 3)]
+    # Outside the excerpt, a high one would lose fainter pulses, and a low one take up the noise of a stop.
+    chosen = sharpest[len(sharpest) // 2]
     times, _ = _edges(_smoothed(x, chosen.smoothing), chosen.least, rising)
     return times * chosen.smoothing + (chosen.smoothing - 1) / 2

@@ -89,6 +89,8 @@ def _one_run(edges: Floats, teeth: Indices, places: float) -> tuple[Floats, Floa
     if places >= FINE_WHEEL and len(gaps) > FINE_WHEEL:
         # Average only as many teeth as the edges' jitter calls for: a clean wheel keeps every one.
         jitter = np.abs(np.diff(gaps, 2) / gaps[1:-1]).mean() / 3.5
+        if np.median(np.abs(gaps - gaps.round())) < 0.05:
+            jitter = max(jitter, 0.29 / gaps.mean())  # hard edges, rounded to whole samples
         width = min((0.375 * jitter / JITTER_GOAL) ** (2 / 3), MOST_SMOOTHING_DEG * places / 360)
         gaps = ndimage.gaussian_filter1d(gaps, max(width, 0.1))
     # The mean of the two gaps about each tooth integrates back to exactly one tooth.
