@@ -7,6 +7,14 @@ from enginediag.signals.angle import runs_of
 from enginediag.signals.speed import Speed
 from enginediag.signals.tacho import ReferencedSpeed
 
+ANGLES = 180  # bins a cycle
+LEAD_DEG = 60
+
+
+def cycle_degrees(speed: Speed, revolutions: int) -> Floats:
+    """The edges of a cycle's bins. They start before a reference mark, so as not to split that firing."""
+    return np.linspace(0, 360 * revolutions, ANGLES + 1) - LEAD_DEG * isinstance(speed, ReferencedSpeed)
+
 
 def cycle_times(speed: Speed, revolutions: int, degrees: Floats, end_s: float = np.inf) -> Floats:
     """A row of times for each cycle whose speed is known at all the ascending `degrees`.

@@ -6,6 +6,6 @@ The numbers are plausible, not measured: accuracy on these recordings says nothi
 """
 
 from enginediag.simulate.firings import FAULTS, FIRING_ORDER
-from enginediag.simulate.take import UNITS, simulate_take, true_speed, write_export
+from enginediag.simulate.take import UNITS, is_simulated, simulate_take, true_speed, write_export
 
-__all__ = ["FAULTS", "FIRING_ORDER", "UNITS", "simulate_take", "true_speed", "write_export"]
+__all__ = ["FAULTS", "FIRING_ORDER", "UNITS", "is_simulated", "simulate_take", "true_speed", "write_export"]

@@ -22,6 +22,7 @@ from enginediag.simulate.sound import sensor_signals
 
 UNITS = {"microphone": "Pa", "accelerometer": "m/s^2", "encoder": "V", "cam": "V"}
 SAMPLES_A_PULSE = 3
+BANNER = "Source: SIMULATED by enginediag, not measured on an engine"
 
 
 def _check_encoder(teeth: int, missing: int, speed_rpm: int, ramp: float, sample_rate: int) -> None:
@@ -142,10 +143,16 @@ def write_export(
     columns = {"Time[s]": np.arange(len(channels["microphone"])) / sample_rate}
     columns |= {f"{name}[{UNITS[name]}]": samples.round(5) for name, samples in channels.items()}
     preamble = (
-        "Source: SIMULATED by enginediag, not measured on an engine\n"
+        f"{BANNER}\n"
         "Engine: six-cylinder four-stroke diesel\n"
         f"Run: {state} at {speed_rpm} rpm (take {take})\n\n"
     )
     with Path(path).open("wb") as file:
         file.write((preamble + "\t".join(columns) + "\n").encode())
         csv.write_csv(pa.table(columns), file, csv.WriteOptions(include_header=False, delimiter="\t"))
+
+
+def is_simulated(path: Path) -> bool:
+    """Whether `write_export` wrote this file."""
+    with path.open("rb") as file:
+        return file.read(len(BANNER)) == BANNER.encode()
