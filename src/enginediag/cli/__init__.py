@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from enginediag.cli.analyze import analyze
 from enginediag.cli.options import Channel, Encoding, Project, SampleRate, Scale, exit_on_bad_input
 from enginediag.errors import InputError
 
@@ -18,6 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(analyze)
 
 
 @app.command()
