@@ -8,7 +8,7 @@ import numpy as np
 from enginediag.analyze.balance import FEWEST_CYCLES, TEETH_A_FIRING, Balance, cylinder_balance
 from enginediag.analyze.cycles import cycle_times
 from enginediag.analyze.setup import Setup
-from enginediag.analyze.views import CycleViews, Levels, cycle_views, levels
+from enginediag.analyze.views import AngleViews, Levels, angle_views, levels
 from enginediag.arrays import Floats
 from enginediag.errors import InputError
 from enginediag.io.channel import pick, selector, signals
@@ -37,7 +37,7 @@ class Analysis:
     revolutions: int  # a cycle
     cycles_s: Floats  # the start and the end of each whole cycle
     levels: Levels | None
-    views: CycleViews | None
+    views: AngleViews | None
     balance: Balance | None
     warnings: list[str]
 
@@ -187,7 +187,7 @@ def analyze_file(
         revolutions=revolutions,
         cycles_s=cycle_times(speed, revolutions, np.array([0.0, 360 * revolutions])),
         levels=level,
-        views=cycle_views(signal, speed, revolutions) if signal and level and level.rms else None,
+        views=angle_views(signal, speed, revolutions) if signal and level and level.rms else None,
         balance=balance,
         warnings=warnings,
     )

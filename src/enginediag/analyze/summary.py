@@ -7,7 +7,7 @@ import numpy as np
 
 from enginediag.analyze.analysis import Analysis
 from enginediag.analyze.balance import Balance
-from enginediag.analyze.views import CycleViews
+from enginediag.analyze.views import AngleViews
 from enginediag.arrays import Floats, Indices
 from enginediag.signals.angle import OrderSpectrum
 
@@ -36,7 +36,7 @@ def _variation(values: Floats) -> float:
     return float(np.diff(values).std(ddof=1) / np.sqrt(2) / values.mean()) if len(values) > 2 else math.nan
 
 
-def _bands(views: CycleViews) -> list[dict[str, float]]:
+def _bands(views: AngleViews) -> list[dict[str, float]]:
     return [
         {
             "low_hz": low,

@@ -30,7 +30,7 @@ class Levels:
 
 
 @dataclass(frozen=True)
-class CycleViews:
+class AngleViews:
     orders: OrderSpectrum
     envelope_orders: OrderSpectrum  # as shares of the mean envelope
     edges_deg: Floats
@@ -62,7 +62,7 @@ def _over_mean_db(power: Singles, axis: int | None) -> Singles:
     return 10 * np.log10(np.maximum(power / (power.mean(axis, keepdims=True) + 1e-30), 1e-6))
 
 
-def cycle_views(signal: Recording, speed: Speed, revolutions: int) -> CycleViews | None:
+def angle_views(signal: Recording, speed: Speed, revolutions: int) -> AngleViews | None:
     """None unless the signal holds a whole cycle of known speed, in a fair number of samples."""
     x, rate = signal.samples, signal.sample_rate
     degrees = cycle_degrees(speed, revolutions)
@@ -84,7 +84,7 @@ def cycle_views(signal: Recording, speed: Speed, revolutions: int) -> CycleViews
     envelope = np.sqrt(ringing, dtype=float)
     envelope /= folded(envelope.astype(np.float32)).mean() or 1
     bounds = (times[:, [0, -1]] * rate).round().astype(int)
-    return CycleViews(
+    return AngleViews(
         order_spectrum(x, speed, sample_rate=rate),
         order_spectrum(envelope, speed, max_order=ENVELOPE_HARMONICS / revolutions, sample_rate=trace_rate),
         degrees,

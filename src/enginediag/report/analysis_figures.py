@@ -8,7 +8,7 @@ from enginediag.analyze.analysis import Analysis
 from enginediag.analyze.balance import Balance
 from enginediag.analyze.cycles import cycle_degrees, cycle_times
 from enginediag.analyze.summary import LOW_HARMONICS, strongest_lines
-from enginediag.analyze.views import CycleViews
+from enginediag.analyze.views import AngleViews
 from enginediag.arrays import Floats
 from enginediag.report.album import COLOURS, GREY, Album, short
 from enginediag.signals.angle import OrderSpectrum
@@ -144,7 +144,7 @@ def _order_lines(axes: Axes, spectrum: OrderSpectrum, highest: float, analysis: 
     axes.xaxis.set_minor_locator(MultipleLocator(1 / analysis.revolutions))
 
 
-def _orders(album: Album, analysis: Analysis, views: CycleViews) -> None:
+def _orders(album: Album, analysis: Analysis, views: AngleViews) -> None:
     label = "Order [events a revolution]" if analysis.setup.states_rpm else "Events a cycle"
     caption = "The order spectrum: its low orders, and all of it on a log scale."
     if firing := analysis.firings_per_rev:
@@ -169,7 +169,7 @@ def _orders(album: Album, analysis: Analysis, views: CycleViews) -> None:
         axes.yaxis.set_major_formatter(lambda depth, _: f"{100 * depth:g}%")
 
 
-def _around_the_cycle(album: Album, analysis: Analysis, views: CycleViews) -> None:
+def _around_the_cycle(album: Album, analysis: Analysis, views: AngleViews) -> None:
     count = len(views.cycle_rms)
 
     def picture(axes: Axes, levels: Floats, bottom: float, top: float, label: str) -> None:
