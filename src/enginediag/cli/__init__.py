@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
+from enginediag.cli.analyze import analyze
 from enginediag.cli.evaluate import evaluate
 from enginediag.cli.options import Channel, Encoding, ModelFolder, Project, Rpm, SampleRate, Scale
 from enginediag.errors import InputError, exit_on_bad_input
@@ -57,6 +58,9 @@ def inspect(
 
     with exit_on_bad_input():
         print(describe(file, channel, sample_rate, scale=scale, encoding=encoding))
+
+
+app.command()(analyze)
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
