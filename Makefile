@@ -35,7 +35,7 @@ bench: .venv/bench
 	touch $@
 
 # Needs uv.
-PIN := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+PIN := uv pip compile pyproject.toml --extra dewesoft --quiet --universal --python-version 3.11 --no-header --no-annotate
 pins:
 	$(PIN) --output-file envs/requirements.txt
 	for extra in test bench; do \

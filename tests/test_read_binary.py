@@ -1,5 +1,9 @@
+import gzip
+import os
 import subprocess
 import sys
+import zipfile
+from functools import partial
 
 import h5py
 import numpy as np
@@ -8,11 +12,13 @@ import pyarrow as pa
 import pytest
 import pyuff
 import soundfile
+from asammdf import MDF, Signal
 from nptdms import ChannelObject, RootObject, TdmsWriter
 from pyarrow import parquet
 from scipy.io import savemat
 
 from enginediag.errors import InputError
+from enginediag.io.inspect import describe
 from enginediag.io.read import read
 from enginediag.io.recording import same_unit
 
@@ -83,7 +89,46 @@ def table(path):
     return "mic"
 
 
+def hdf5(path):
+    with h5py.File(path, "w") as file:
+        file["take/other"], file["take/mic"] = OTHER, MIC
+        file["take"].attrs["sample_rate"] = 8000
+    return "take/mic"
+
+
+def npz(path):
+    np.savez_compressed(path, other=OTHER, mic=MIC, fs=8000)
+    return "mic"
+
+
+def mdf(path, version="4.10", **details):
+    signals = [Signal(OTHER, TIME, name="other"), Signal(MIC, TIME, "Pa", name="mic", **details)]
+    with MDF(version=version) as file:
+        file.append(signals[::-1])
+        file.save(path, overwrite=True).rename(path)
+    return "mic"
+
+
+def packed_text(path):
+    content = "t [s],other,mic\n" + "".join(
+        f"{t},{a},{b}\n" for t, a, b in zip(TIME, OTHER, MIC, strict=True)
+    )
+    if path.suffix == ".gz":
+        path.write_bytes(gzip.compress(content.encode("utf-16")))
+    else:
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("takes/a.csv", content)
+            archive.writestr("__MACOSX/takes/._a.csv", "\0")
+    return "mic"
+
+
 FORMATS = {
+    **dict.fromkeys(["a.rf64", "a.w64", "a.aiff", "a.caf"], sound),
+    **dict.fromkeys(["a.csv.gz", "a.zip"], packed_text),
+    "a.h5": hdf5,
+    "a.npz": npz,
+    "a.mf4": mdf,
+    "a.mdf": partial(mdf, version="3.30"),
     "a.wav": sound,
     "a.FLAC": sound,
     "v5.mat": classic_mat,
@@ -118,6 +163,14 @@ def test_a_cut_file_is_refused(tmp_path, name):
         path.write_bytes(data[:size])
         with pytest.raises(InputError, match=name):
             read(path, channel)
+
+
+@pytest.mark.parametrize("name", [name for name in FORMATS if name != "v73.mat"])
+def test_the_content_decides_the_format_under_any_name(tmp_path, name):
+    channel = FORMATS[name](tmp_path / name)
+    path = (tmp_path / name).rename(tmp_path / os.fsdecode(b"pr\xfcfung.dat"))
+    assert np.array_equal(read(path, channel).samples, MIC)
+    assert "pr\\xfcfung" in describe(path).encode().decode()
 
 
 @pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "FLOAT"])
@@ -177,7 +230,7 @@ def test_light_imports(tmp_path):
     script = (
         "import sys, enginediag.io.manifest; assert 'numpy' not in sys.modules\n"
         "from enginediag.io.read import read; read('a.wav', 1); read('a.csv')\n"
-        "assert not {'pandas', 'scipy'} & set(sys.modules)"
+        "assert not {'pandas', 'scipy', 'av', 'asammdf', 'h5py'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 

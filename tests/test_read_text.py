@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from enginediag.errors import InputError
 from enginediag.io.formats.text import reader
-from enginediag.io.read import read
+from enginediag.io.read import Wanted, read, read_channels
 
 VALUES = np.random.default_rng(0).normal(size=100).round(4)
 
@@ -75,6 +75,15 @@ LAYOUTS = {
         "µm/m",
     ),
     "scope": ("Horizontal Units,S\nRecord Length,100\nTIME,CH1\n" + rows("{t:e},{v}"), None, ""),
+    "scope interval": ("Horizontal Units,s\nSample Interval,1e-3\nCH1\n" + rows("{v}"), None, ""),
+    "lvm in milliseconds": (
+        LVM
+        + SEGMENT.replace("Delta_X\t0.002000\t0.001000", "X_Unit_Label\tms\tms\t\nDelta_X\t2.0\t1.0")
+        + rows("\t7.5\t{v}"),
+        "Mic",
+        "g",
+    ),
+    "acceleration": ("t [s]\tAcc [m/s²]\n" + rows("{t}\t{v}"), None, "m/s²"),
     "waveform export": (
         "waveform\t[0]\t[1]\ndelta t\t0.001\t0.001\n\ntime\tY[0]\tY[1]\n"
         + rows("01/02/2024 10:00:0{t:.6f}\t1.5\t{v}"),
@@ -127,6 +136,8 @@ UNSETTLED_RATES = {
     "has a gap after sample 49": without(PLAIN, 51),
     "runs backwards": PLAIN + rows("{t},{v}"),
     "rate changes": PLAIN + "".join(f"{0.1 + i * 0.0012:.4f},1.5\n" for i in range(100)),
+    "not time": LVM + SEGMENT.replace("\tF\t", "\t\t").replace("Time", "Angle") + rows("\t\t{v}"),
+    "speed of a shaft": "fs = 24.93 Hz\n" + rows("{v}"),
     "segments": LVM + 2 * (SEGMENT.replace("\tF\t", "\t\t") + rows("\t\t{v}")),
 }
 
@@ -162,6 +173,19 @@ def test_an_unsettled_rate_is_refused_until_given(save, cause):
         ("a\tb\n" + "1,234\t5.5\n999\t5.5\n" * 9, "a", "decimals or thousands"),
         ("t,a\n" + comma(rows("{t:.3f},{v:.4f}")), 2, "both separator and decimal"),
         ("Frequency [Hz],Level\n" + rows("{i},{v}"), None, "spectrum"),
+        ("Order,Level\n" + rows("{t},{v}"), None, "spectrum"),
+        (LVM + SEGMENT.replace("Time", "Frequency") + rows("\t7.5\t{v}"), "Mic", "spectrum"),
+        (LVM + SEGMENT.replace("Time", "Order") + "".join(TIMED), "Mic", "spectrum"),
+        (LVM + SEGMENT + "".join(TIMED[:30]), "Mic", "truncated: 30 of 50"),
+        (LVM + SEGMENT + "".join(TIMED[:50]) + SEGMENT + "".join(TIMED[50:80]), "Mic", "truncated: 30 of 50"),
+        (LVM + SEGMENT + "".join(TIMED[:50]) + SEGMENT, "Mic", "truncated"),
+        (rows("{t},{v}", values=VALUES / 7)[:-9], 2, "truncated"),
+        (rows("{t};{v:.4f};")[:-4], 2, "truncated"),
+        (",".join(f"{v:.4f}" for v in VALUES)[:-2], None, "truncated"),
+        (PLAIN + "0.1,9.9E+37\n", None, "Sample 101.*overload"),
+        (PLAIN + "0.1,#N/A\n0.101,#N/A\n", None, "#N/A"),
+        ("mic,rpm\n" + rows("#N/A,{v}"), None, "2 channels|no table"),
+        ("rpm,mic\n" + rows("{v},#N/A"), None, "2 channels"),
         ("Notes\nGain,3\n", None, "no table"),
     ],
 )
@@ -179,6 +203,55 @@ def test_a_header_that_numbers_the_columns_is_no_sample(save, header):
 @pytest.mark.parametrize("content", [rows("{v}\n"), rows("{v}\r\r"), "\n" + rows("{v}") + "\n\nEnd\n\n"])
 def test_a_lone_column_may_be_double_spaced_or_padded(save, content):
     assert read(save("mic\n" + content), None, 1000).samples.tolist() == VALUES.tolist()
+
+
+def timed(times, digits):
+    return "t [s],a\n" + "".join(f"{t:{digits}},1.5\n" for t in times)
+
+
+@pytest.mark.parametrize("every", [3, 4, 5, 7, 10, 50, 700])
+@pytest.mark.parametrize(("rate", "jitter"), [(1000, 0), (2000, 0), (1000, 0.1), (1000, 0.25)])
+def test_lost_rows_are_neither_rounding_nor_jitter(save, every, rate, jitter):
+    kept = np.flatnonzero(np.arange(1, 1400) % every)
+    times = (kept + np.random.default_rng(every).uniform(-jitter, jitter, len(kept))) / rate
+    with pytest.raises(InputError, match="gap"):
+        read(save(timed(times, ".8f")))
+
+
+def test_lost_rows_give_an_unusual_rate_where_digits_cannot_tell(save):
+    with pytest.raises(InputError, match="gap"):
+        read(save(timed(np.flatnonzero(np.arange(1, 1400) % 7) / 1000, ".3f")))
+    assert read(save("Sample rate: 857 Hz\n" + timed(np.arange(1400) / 857, ".3f"))).sample_rate == 857
+
+
+@pytest.mark.parametrize("count", [300, 5000])
+@pytest.mark.parametrize("kind", ["uniform", "normal", "late"])
+def test_stamps_may_jitter(save, count, kind):
+    rng = np.random.default_rng(count)
+    errors = {
+        "uniform": rng.uniform(-0.35, 0.35, count),
+        "normal": rng.normal(0, 0.1, count),
+        "late": rng.exponential(0.05, count),
+    }
+    assert read(save(timed((np.arange(count) + errors[kind]) / 1000, ".7f"))).sample_rate == 1000
+
+
+@pytest.mark.parametrize(("width", "count"), [(320, 150), (10_000, 40)])
+def test_a_wide_table(save, width, count):
+    table = np.random.default_rng(0).normal(size=(count, width)).round(20 if width < 1000 else 3)
+    path = save(",".join(f"c{i}" for i in range(width)) + "\n")
+    with path.open("a") as file:
+        np.savetxt(file, table, "%.18e" if width < 1000 else "%.3f", ",")
+    assert np.array_equal(read(path, f"c{width - 1}", 1000).samples, table[:, -1])
+
+
+def test_several_channels_share_one_pass(save, monkeypatch):
+    path = save(LAYOUTS["short channel"][0])
+    passes, body = [], reader._body
+    monkeypatch.setattr(reader, "_body", lambda *arguments: passes.append(1) or body(*arguments))
+    short, long = read_channels(path, [Wanted("Mic"), Wanted("Long")])
+    assert (short.samples.tolist(), long.samples.tolist()) == (VALUES.tolist(), [1.5] * 100 + [2.5] * 2)
+    assert (short.sample_rate, long.sample_rate, len(passes)) == (1000, 1000, 1)
 
 
 def test_a_slow_wave_is_not_taken_for_time(save):

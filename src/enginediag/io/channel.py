@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import NoReturn
 from unicodedata import normalize
 
 import numpy as np
@@ -16,19 +17,24 @@ MAX_SAMPLES = 2_000_000_000
 MAX_CHANNELS = 10_000
 _LISTED = 40
 
+Loaded = tuple[NDArray[np.float64], Clock]
+
 
 @dataclass(frozen=True)
 class Channel:
     """A column that has not been loaded yet."""
 
     name: str
-    load: Callable[[], tuple[NDArray[np.float64], Clock]]
+    load: Callable[[], Loaded]
     unit: str = ""
     number: int | None = None
     aliases: tuple[str, ...] = ()
     is_axis: bool = False  # time or a row count
-    needs_scale: bool = False
+    aside: str = ""  # what it is, if it is something that is read only when named
+    needs_scale: str = ""  # why its values mean nothing without `scale`
     encoding_format: str = ""
+    # Loads several channels by number in one pass. The channels of one table share it.
+    load_several: Callable[[Sequence[int]], list[Loaded]] | None = None
 
     @property
     def title(self) -> str:
@@ -55,6 +61,8 @@ def gather(blocks: Iterable[ArrayLike], count: int) -> NDArray[np.float64]:
             return block  # whole already, so not copied
         samples[filled : filled + len(block)] = block
         filled += len(block)
+        if filled == count:
+            break
     if filled < count:
         raise truncated(f"{filled:,} of {count:,} samples are there")
     return samples
@@ -64,10 +72,16 @@ def truncated(evidence: str) -> InputError:
     return InputError(f"It is truncated: {evidence}. Copy or export it again.")
 
 
+def refuse(message: str, *_: object) -> NoReturn:
+    """Stands in for the loader of a channel that cannot be read."""
+    raise InputError(message)
+
+
 def signals(channels: Sequence[Channel]) -> list[Channel]:
-    found = [channel for channel in channels if not channel.is_axis]
+    found = [channel for channel in channels if not channel.is_axis and not channel.aside]
     if not found:
-        raise InputError("It holds no numeric signal over time. Export the time waveform.")
+        other = next((f": '{c.name}' is {c.aside}" for c in channels if c.aside), "")
+        raise InputError(f"It holds no numeric signal over time{other}. Export the time waveform.")
     return found
 
 

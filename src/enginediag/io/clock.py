@@ -1,7 +1,7 @@
 """The sample rate, from what a file states and from its time column."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ from enginediag.io.recording import BLOCK
 AGREEMENT = 1e-3
 _SINGLE_PRECISION = 1e-7
 _GIVE_RATE = "Give `sample_rate` in Hz"
+# The leading digits of the usual rates whose rounded times step by one or two last digits.
+_USUAL_RATES = np.array([0.512, 0.6, 0.625, 0.64, 0.65536, 0.75, 0.768, 0.8, 0.8192, 0.882, 0.96])
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Stated:
 
     hertz: float
     rounding: float = 0.0
+    may_be_speed: bool = False  # `fs` also stands for the frequency of the shaft
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Clock:
     times: NDArray[np.float64] | None = None
     unit_s: float | None = None  # seconds in one unit of `times`, where known
     doubt: str = ""  # why the samples may not be evenly spaced
+    last_digit: float = 0.0  # the place to which `times` were printed, or 0 if they are binary
+    is_own: bool = False  # whether `times` belong to one channel, which may run at a fraction of the rate
 
     def rate(self) -> float:
         """The rate in Hz, or an InputError that says why the file does not settle it."""
@@ -39,10 +44,15 @@ class Clock:
         if self.times is None or len(self.times) < 2:
             if stated is None:
                 raise InputError(f"It states no sample rate and has no time column. {_GIVE_RATE}.")
+            if stated.may_be_speed:
+                raise InputError(
+                    f"Its `fs` of {stated.hertz:.6g} Hz is too low for the sample rate of sound or "
+                    f"vibration, and may be the speed of a shaft. {_GIVE_RATE}."
+                )
             return stated.hertz
-        step, error = _fit(self.times)
-        if stated is not None:
-            return self._reconcile(stated, step, error)
+        step, error = _fit(self.times, self.last_digit, stated)
+        if stated is not None and (hertz := self._reconcile(stated, step, error)):
+            return hertz
         if math.isclose(step * (self.unit_s or 1), 1):
             raise InputError(f"It states no sample rate, and its time only counts the rows. {_GIVE_RATE}.")
         if self.unit_s is None:
@@ -56,23 +66,30 @@ class Clock:
 
     def _one_statement(self) -> Stated | None:
         usable = [s for s in self.stated if 0 < s.hertz < math.inf]
+        usable = [s for s in usable if not s.may_be_speed] or usable
         best = min(usable, key=lambda s: s.rounding, default=None)
         for other in usable:
             if best and abs(other.hertz / best.hertz - 1) > AGREEMENT + other.rounding + best.rounding:
                 raise InputError(
                     f"It states two sample rates, {best.hertz:.6g} and {other.hertz:.6g} Hz. {_GIVE_RATE}."
                 )
-        return best and Stated(_tidy(best.hertz, _SINGLE_PRECISION), best.rounding)
+        return best and replace(best, hertz=_tidy(best.hertz, _SINGLE_PRECISION))
 
-    def _reconcile(self, stated: Stated, step: float, error: float) -> float:
+    def _reconcile(self, stated: Stated, step: float, error: float) -> float | None:
+        """The rate on which a statement and the times agree. None if the statement was no rate after all."""
         if self.unit_s is None and math.isclose(step, 1):
-            return stated.hertz
+            return None if stated.may_be_speed else stated.hertz
         for unit_s in [self.unit_s] if self.unit_s else [1, 1e-3, 1e-6, 1e-9]:
             fitted = 1 / (step * unit_s)
             mismatch = abs(fitted / stated.hertz - 1)
             if mismatch <= error + AGREEMENT + stated.rounding:
                 was_rounded = error < mismatch <= stated.rounding + error
                 return _tidy(fitted, error) if was_rounded else stated.hertz
+        if stated.may_be_speed:
+            return None
+        divider = stated.hertz * step * (self.unit_s or 1)
+        if self.is_own and abs(round(divider) / divider - 1) <= error + _SINGLE_PRECISION:
+            return stated.hertz / round(divider)
         raise InputError(
             f"It states a sample rate of {stated.hertz:.6g} Hz, which contradicts the "
             f"{1 / (step * (self.unit_s or 1)):.6g} Hz of its time column. {_GIVE_RATE}."
@@ -88,7 +105,7 @@ def _tidy(hertz: float, error: float) -> float:
     return float(round(hertz)) if abs(round(hertz) - hertz) <= error * hertz else hertz
 
 
-def _fit(times: NDArray[np.float64]) -> tuple[float, float]:
+def _fit(times: NDArray[np.float64], last_digit: float, stated: Stated | None) -> tuple[float, float]:
     """The least-squares step of evenly spaced times, and a bound on its relative error."""
     count = len(times)
     if not math.isfinite(times.min()) or not math.isfinite(times.max()):
@@ -109,8 +126,11 @@ def _fit(times: NDArray[np.float64]) -> tuple[float, float]:
     scatter = max(
         float(np.abs(_off_line(times, start, ramp, origin, step)).max()) for start in range(0, count, BLOCK)
     )
-    is_even = most < 1.75 * least and scatter <= step
-    if not is_even and not _is_rounded(times, least, most, scatter):
+    is_even = (most < 1.75 * least and scatter <= step) or _is_jitter(times, step, least, most, scatter)
+    if not is_even and not (
+        _is_rounded(times, least, most, scatter)
+        and (least == 0 or _lost_no_rows(step, least, last_digit, stated))
+    ):
         raise InputError(
             f"{_unevenness(times, least, most)} {_GIVE_RATE} to read the samples as evenly spaced."
         )
@@ -124,6 +144,27 @@ def _off_line(
     line = ramp[: len(block)] * step
     line += origin + start * step
     return np.subtract(block, line, out=line)
+
+
+def _is_jitter(times: NDArray[np.float64], step: float, least: float, most: float, scatter: float) -> bool:
+    """Whether each stamp is just a little early or late.
+
+    Then steps spread evenly to both sides and most are near the mean. Lost rows leave only long ones.
+    """
+    short, long = step - least, most - step
+    if least <= 0 or scatter >= step / 2 or max(short, long) > 1.5 * min(short, long):
+        return False
+    # Jitter gives steps a kurtosis of 2.4 or more, and the two clusters of frequent losses less than 2.
+    squares = (np.diff(times[:BLOCK]) - step) ** 2
+    return bool(np.mean(squares**2) > 2.05 * np.mean(squares) ** 2)
+
+
+def _lost_no_rows(step: float, least: float, last_digit: float, stated: Stated | None) -> bool:
+    """Whether single and double steps are rounding. Losing every seventh row leaves the very same steps."""
+    if stated and any(abs(step * unit_s * stated.hertz - 1) < AGREEMENT for unit_s in (1, 1e-3, 1e-6, 1e-9)):
+        return True
+    is_last_digit = math.isclose(least, last_digit, rel_tol=0.01)
+    return is_last_digit and bool(np.abs(_USUAL_RATES * step / last_digit - 1).min() < AGREEMENT)
 
 
 def _is_rounded(times: NDArray[np.float64], least: float, most: float, scatter: float) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from enginediag.errors import InputError
 from enginediag.io.channel import Channel, pick, selector, signals
 from enginediag.io.quality import quality
-from enginediag.io.read import blaming, check_options, list_channels, load
+from enginediag.io.read import blaming, check_options, list_channels, load, printable
 from enginediag.io.recording import Recording
 
 _COLUMNS = (
@@ -43,15 +43,15 @@ def describe(
             raise InputError(next(iter(notes)))
     if len(shown) > 1:
         notes[f"It holds {len(shown)} channels. Give `channel` in the manifest, by name or column."] = None
-    return "\n".join([str(path), "", *_aligned([_COLUMNS, *rows]), *([""] if notes else []), *notes])
+    return "\n".join([printable(path), "", *_aligned([_COLUMNS, *rows]), *([""] if notes else []), *notes])
 
 
 def _measure(channel: Channel, rate: float | None, scale: float | None, notes: dict[str, None]) -> list[str]:
     number = str(channel.number or "")
     if channel.needs_scale and scale is None:
-        notes["Some channels hold unscaled counts. Give `scale` in the manifest, the value of one count."] = (
-            None
-        )
+        notes[
+            f"Some channel {channel.needs_scale}. Give `scale` in the manifest, the value of one count."
+        ] = None
     try:
         samples, clock, unit = load(channel, scale or 1)
     except InputError as error:

@@ -1,8 +1,10 @@
 """Read one channel of a recording, whatever its format."""
 
 import math
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from numbers import Real
 from pathlib import Path
@@ -12,21 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enginediag.errors import InputError
-from enginediag.io.channel import Channel, pick
+from enginediag.io.channel import Channel, Loaded, pick
 from enginediag.io.clock import Clock
+from enginediag.io.formats import READERS, reader_of
+from enginediag.io.labels import mend_unit
 from enginediag.io.recording import BLOCK, Recording
 
-# Each module of enginediag.io.formats named here has `channels(path, encoding) -> list[Channel]`.
-READERS = {
-    **dict.fromkeys([".wav", ".wave", ".flac", ".w64", ".rf64", ".aif", ".aiff"], "audio"),
-    **dict.fromkeys([".txt", ".csv", ".tsv", ".tab", ".dat", ".asc", ".lvm", ".prn"], "text"),
-    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "workbook"),
-    **dict.fromkeys([".uff", ".unv", ".uff58"], "uff"),
-    ".tdms": "tdms",
-    ".mat": "mat",
-    ".npy": "npy",
-    ".parquet": "parquet",
-}
+# No sensor measures this much. Instruments write 9.9e37 for an overload, and netCDF 9.97e36 for a gap.
+_LARGEST_SAMPLE = 1e30
 
 
 class Wanted(NamedTuple):
@@ -70,12 +65,27 @@ def read_channels(
             check_options(one.sample_rate, one.scale)
         channels = list_channels(Path(path), encoding)
         chosen = [pick(channels, one.channel) for one in wanted]
+        ready = _load_together(chosen)
         recordings = []
         for channel, one in zip(chosen, wanted, strict=True):
-            samples, clock, unit = load(channel, one.scale)
+            samples, clock, unit = load(channel, one.scale, ready.pop(id(channel), None))
             rate = float(one.sample_rate or clock.rate())
             recordings.append(Recording(samples, rate, unit, channel.name, channel.encoding_format))
         return recordings
+
+
+def _load_together(chosen: Sequence[Channel]) -> dict[int, Loaded]:
+    """The channels that can share a pass over their table, by their `id`."""
+    ready: dict[int, Loaded] = {}
+    for load_several in dict.fromkeys(c.load_several for c in chosen if c.load_several):
+        members = {id(c): c.number or 0 for c in chosen if c.load_several is load_several}
+        ready.update(zip(members, load_several(list(members.values())), strict=True))
+    return ready
+
+
+def printable(path: str | Path) -> str:
+    """A path with any bytes that are not UTF-8 written as escapes."""
+    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 @contextmanager
@@ -83,21 +93,27 @@ def blaming(path: str | Path) -> Iterator[None]:
     """Turn any failure to read a file into one InputError that names it."""
     try:
         yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    except (FileNotFoundError, NotADirectoryError) as error:
-        raise InputError(f"{path}: The file does not exist. Correct the path.") from error
-    except PermissionError as error:
-        raise InputError(f"{path}: Permission to read it was denied. Change its permissions.") from error
-    except MemoryError as error:
-        raise InputError(f"{path}: It does not fit in memory. Export it in shorter parts.") from error
     except ImportError:
         raise
-    except Exception as error:  # the formats' libraries raise all manner of errors on damaged files
-        raise InputError(
-            f"{path}: It is truncated, damaged or not a {Path(path).suffix} file "
-            f"({str(error).strip() or type(error).__name__}). Copy or export it again."
-        ) from error
+    except Exception as error:
+        raise InputError(f"{printable(path)}: {_cause(error, Path(path).suffix)}") from error
+
+
+def _cause(error: Exception, suffix: str) -> str:
+    detail = printable(str(error).strip()) or type(error).__name__
+    match error:
+        case InputError():
+            return detail
+        case FileNotFoundError() | NotADirectoryError():
+            return "The file does not exist. Correct the path."
+        case PermissionError():
+            return "Permission to read it was denied. Change its permissions."
+        case MemoryError():
+            return "It does not fit in memory. Export it in shorter parts."
+        case NotImplementedError():
+            return f"It uses a feature that cannot be read ({detail}). Export it in a plainer form."
+    # The formats' libraries raise all manner of errors on damaged files.
+    return f"It is truncated, damaged or not a {suffix} file ({detail}). Copy or export it again."
 
 
 def check_options(sample_rate: object, scale: object) -> None:
@@ -113,35 +129,51 @@ def list_channels(path: Path, encoding: str | None = None) -> list[Channel]:
         raise InputError("It is a folder or a device. Give the path of one recording.")
     if size == 0:
         raise InputError("The file is empty. Copy or export it again.")
-    path.open("rb").close()  # some libraries report a denied permission as damage
-    reader = READERS.get(path.suffix.lower())
+    reader = reader_of(path)
     try:
         # Recorders give their text files all manner of suffixes, or none.
-        return import_module(f"enginediag.io.formats.{reader or 'text'}").channels(path, encoding)
+        found = import_module(f"enginediag.io.formats.{reader or 'text'}").channels(path, encoding)
     except InputError as error:
         if reader:
             raise
         raise InputError(f"Its format is unknown. Export it as one of: {' '.join(READERS)}.") from error
+    return [
+        replace(channel, unit=mend_unit(channel.unit)) if "\ufffd" in channel.unit else channel
+        for channel in found
+    ]
 
 
-def load(channel: Channel, scale: float | None) -> tuple[NDArray[np.float64], Clock, str]:
+def load(
+    channel: Channel, scale: float | None, ready: Loaded | None = None
+) -> tuple[NDArray[np.float64], Clock, str]:
     """The checked and scaled samples of a channel, their clock and their unit."""
     if channel.needs_scale and scale is None:
         raise InputError(
-            f"The channel '{channel.name}' holds unscaled counts. Give `scale`, the value of one count."
+            f"The channel '{channel.name}' {channel.needs_scale}. Give `scale`, the value of one count."
         )
-    samples, clock = channel.load()
+    samples, clock = ready or channel.load()
     if not len(samples):
         raise InputError(f"The channel '{channel.name}' is empty. Copy or export the file again.")
-    is_scaled = scale is not None and scale != 1
-    if scale is not None and is_scaled:
-        with np.errstate(over="ignore"):
-            samples *= scale
+    _check_values(samples, channel.name)
+    if scale is None or scale == 1:
+        return samples, clock, channel.unit
+    with np.errstate(over="ignore"):
+        samples *= scale
+    _check_values(samples, channel.name)
+    return samples, clock, ""
+
+
+def _check_values(samples: NDArray[np.float64], name: str) -> None:
     for start in range(0, len(samples), BLOCK):
-        finite = np.isfinite(samples[start : start + BLOCK])
-        if not finite.all():
-            raise InputError(
-                f"Sample {start + finite.argmin() + 1} of the channel '{channel.name}' is NaN, infinite "
-                "or missing. Repair it, or export the part without it."
+        block = samples[start : start + BLOCK]
+        if not -_LARGEST_SAMPLE < block.min() <= block.max() < _LARGEST_SAMPLE:
+            at = int(np.argmin(np.abs(block) < _LARGEST_SAMPLE))
+            fault = (
+                f"{block[at]:.3g}, the code for an overload"
+                if np.isfinite(block[at])
+                else "NaN, infinite or missing"
             )
-    return samples, clock, "" if is_scaled else channel.unit
+            raise InputError(
+                f"Sample {start + at + 1} of the channel '{name}' is {fault}. "
+                "Repair it, or export the part without it."
+            )

@@ -3,14 +3,24 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 from enginediag.io.clock import Stated
 from enginediag.io.formats.text.cells import NUMBER, STAMP, TEXT, Shape, kind, split
-from enginediag.io.labels import is_index, is_time, is_unit, seconds_in, split_unit, stated_rates
+from enginediag.io.labels import (
+    AXIS_NAME,
+    AXIS_UNIT,
+    is_index,
+    is_time,
+    is_unit,
+    seconds_in,
+    split_unit,
+    stated_axis,
+    stated_rates,
+)
 
 _UNITS_LABEL = re.compile(r"(?:y[_ ]?|vertical )?units?(?:[_ ]label)?:?|einheit(?:en)?:?|单位", re.I)
-_TIME_UNIT_LABEL = re.compile(r"(?:x[_ ]?|horizontal |time )(?:units?(?:[_ ]label)?|dimension):?", re.I)
 
 
 @dataclass(frozen=True)
@@ -24,15 +34,20 @@ class Heading:
 
 
 def read_heading(lines: Sequence[str], shape: Shape, columns: Sequence[int]) -> Heading:
-    everything = [(line, _cells(line, shape, max(columns) + 1)) for line in lines]
-    rows = [(line, cells) for line, cells in everything if _spans(cells, columns)]
+    rows = [
+        (line, cells) for line in lines if _spans(cells := _cells(line, shape, max(columns) + 1), columns)
+    ]
     unit_rows = [
         i for i, (_, cells) in enumerate(rows) if _holds_units(cells, columns, has_names=len(rows) > 1)
     ]
     names_row = _names_row([cells for _, cells in rows], unit_rows, columns)
     line, header = rows[names_row] if names_row is not None else ("", [])
     unit_row = next((rows[i][1] for i in unit_rows if i != names_row), [])
-    time_unit = _time_unit([cells for _, cells in everything])
+    axis, axis_unit = axis_of(1, lines, shape.delimiter)
+    # LabVIEW's dimension `Time` is in seconds.
+    time_unit = (
+        axis_unit if seconds_in(axis_unit) else "s" if axis == "Time" else axis if seconds_in(axis) else ""
+    )
     written, names, units = {}, {}, {}
     for i in (*shape.stamps, *columns):
         written[i] = header[i] if header else ""
@@ -43,28 +58,51 @@ def read_heading(lines: Sequence[str], shape: Shape, columns: Sequence[int]) -> 
     return Heading(written, names, units, line)
 
 
-def rates_for(column: int, lines: Sequence[str], delimiter: str, is_aligned: bool) -> tuple[Stated, ...]:
+def _settings(column: int, lines: Sequence[str], delimiter: str) -> dict[str, str]:
+    """Each line's first cell, with the value above a column or else the first one."""
+    # Above a lone column, settings have a separator of their own.
+    rows = (split(line, next((d for d in (delimiter, ",", ";") if d in line), "\t")) for line in lines)
+    return {cells[0]: "".join(cells[column : column + 1]) or cells[1] for cells in rows if len(cells) > 1}
+
+
+def axis_of(column: int, lines: Sequence[str], delimiter: str) -> tuple[str, str]:
+    """The name and the unit that a preamble gives the X axis of a column."""
+    return stated_axis(_settings(max(column, 1), lines, delimiter))
+
+
+def stated_count(column: int, lines: Sequence[str], delimiter: str) -> int:
+    """The samples that LabVIEW says follow a header. More blocks of them may come after."""
+    settings = _settings(max(column, 1), lines, delimiter)
+    return (
+        int(settings["Samples"]) if "Delta_X" in settings and settings.get("Samples", "").isdecimal() else 0
+    )
+
+
+def rates_for(
+    column: int, lines: Sequence[str], delimiter: str, is_aligned: bool, axis_unit: str
+) -> tuple[Stated, ...]:
     """The rates stated for one column. Rows of settings line up with the table if it starts with an axis."""
     rows = [[line] if delimiter == " " else split(line, delimiter) for line in lines]
+    rates_in = partial(stated_rates, axis_unit=axis_unit)
     found: list[Stated] = []
     for line, cells in zip(lines, rows, strict=True):
-        if not stated_rates("\t".join(cells)):
+        if not rates_in("\t".join(cells)):
             continue
         own = cells[column] if column < len(cells) else ""
         values = [cell for cell in cells[1:] if cell]
-        if sum(bool(stated_rates(cell)) for cell in cells) > 1 and stated_rates(own):
-            found += stated_rates(own)
-        elif stated_rates(cells[0]) or any(re.match(r"0[0-9]", value) for value in values):
-            found += stated_rates(line)  # the separator may have cut the number in two
+        if sum(bool(rates_in(cell)) for cell in cells) > 1 and rates_in(own):
+            found += rates_in(own)
+        elif rates_in(cells[0]) or any(re.match(r"0[0-9]", value) for value in values):
+            found += rates_in(line)  # the separator may have cut the number in two
         elif all(kind(value) == NUMBER for value in values):
             for value in [own] if is_aligned and column and own else values:
-                found += stated_rates(f"{cells[0]}\t{value}")
+                found += rates_in(f"{cells[0]}\t{value}")
         else:
-            found += stated_rates("\t".join(cells))
+            found += rates_in("\t".join(cells))
     for labels, values in pairwise(rows):
         if not any(kind(cell) == NUMBER for cell in labels):
             pairs = (pair for pair in zip(labels, values, strict=False) if not re.search("[0-9]", pair[0]))
-            found += [rate for label, value in pairs for rate in stated_rates(f"{label}\t{value}")]
+            found += [rate for label, value in pairs for rate in rates_in(f"{label}\t{value}")]
     return tuple(found)
 
 
@@ -104,7 +142,7 @@ def _names_row(rows: list[list[str]], unit_rows: list[int], columns: Sequence[in
     usable = [
         i
         for i, cells in enumerate(rows)
-        if i not in unit_rows and not (stated_rates("\t".join(cells)) or _TIME_UNIT_LABEL.fullmatch(cells[0]))
+        if i not in unit_rows and not (stated_rates("\t".join(cells)) or _is_axis_setting(cells[0]))
     ]
 
     def rank(i: int) -> tuple[bool, bool, bool, int]:
@@ -122,10 +160,5 @@ def _names_row(rows: list[list[str]], unit_rows: list[int], columns: Sequence[in
     return max(usable, key=rank, default=unlabelled[0] if unlabelled else None)
 
 
-def _time_unit(rows: list[list[str]]) -> str:
-    for cells in rows:
-        if len(cells) > 1 and _TIME_UNIT_LABEL.fullmatch(cells[0]) and cells[1]:
-            # LabVIEW's dimension `Time` is in seconds.
-            is_labview = cells[:2] == ["X_Dimension", "Time"]
-            return "s" if is_labview else split_unit(cells[1])[1] or cells[1]
-    return ""
+def _is_axis_setting(key: str) -> bool:
+    return bool(AXIS_NAME.fullmatch(key) or AXIS_UNIT.fullmatch(key))

@@ -3,7 +3,7 @@
 import codecs
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import islice, zip_longest
@@ -14,27 +14,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enginediag.errors import InputError
-from enginediag.io.channel import MAX_CHANNELS, Channel, truncated
+from enginediag.io.channel import Channel, Loaded, truncated
 from enginediag.io.clock import Clock
 from enginediag.io.decoding import detect_encoding
 from enginediag.io.formats.text.cells import NUMBER, NoTableError, Shape, find_shape, holds_data, kind, split
-from enginediag.io.formats.text.preamble import rates_for
+from enginediag.io.formats.text.preamble import axis_of, rates_for, stated_count
 from enginediag.io.formats.text.rows import LINE_END, LineError, Rows
 from enginediag.io.formats.text.table import TablePlan, plan_table
+from enginediag.io.labels import axis_clock, is_frequency
 
 HEAD_BYTES = 1 << 18
 BLOCK_BYTES = 1 << 21
 MAX_LINE_BYTES = 1 << 28
 _DETECTED_BYTES = 1 << 14
 _TAIL_BYTES = 1 << 13
+_HEAD_LINES = 100
 _ROWS_ON_THEIR_SIDE = 32
 
 Blocks = Callable[[], Iterator[bytes]]
 
 
 def channels(path: Path, encoding: str | None) -> list[Channel]:
+    return channels_of_stream(lambda: path.open("rb"), path.stat().st_size, encoding)
+
+
+def channels_of_stream(opened: Callable[[], IO[bytes]], size: int, encoding: str | None) -> list[Channel]:
     if encoding is None:
-        with path.open("rb") as file:
+        with opened() as file:
             # The cut must not fall inside a character.
             encoding = detect_encoding(file.read(_DETECTED_BYTES).rstrip(bytes(range(128, 256))))
     try:
@@ -44,8 +50,9 @@ def channels(path: Path, encoding: str | None) -> list[Channel]:
             f"The encoding '{encoding}' is unknown. Use one such as utf-8, gbk or cp1252."
         ) from error
     if keeps_ascii:
-        return table_channels(lambda: _blocks(path.open("rb")), path.stat().st_size, encoding)
-    return table_channels(lambda: _blocks(_as_utf8(path, encoding)), path.stat().st_size // 2, "utf-8")
+        return table_channels(lambda: _blocks(opened()), size, encoding)
+    recoded = partial(codecs.EncodedFile, data_encoding="utf-8", file_encoding=encoding, errors="replace")
+    return table_channels(lambda: _blocks(recoded(opened())), size // 2, "utf-8")
 
 
 def channels_of_text(text: str) -> list[Channel]:
@@ -55,13 +62,17 @@ def channels_of_text(text: str) -> list[Channel]:
 
 def table_channels(blocks: Blocks, size: int, encoding: str) -> list[Channel]:
     """`size` is roughly the bytes in all the blocks."""
-    head = next(blocks())
+    head = _head(blocks)
     lines = _lines(head, encoding)
     if "\0" in "".join(lines[:20]):
         raise NoTableError
     shape = find_shape(lines)
     if _lies_on_its_side(lines, shape):
-        return channels_of_text(_upright(_lines(b"".join(blocks()), encoding), shape))
+        lines = _lines(b"".join(blocks()), encoding)
+        _refuse_cut_number(
+            "\n".join(lines[-2:])[-_TAIL_BYTES:].replace(shape.delimiter, "\n"), shape.delimiter
+        )
+        return channels_of_text(_upright(lines, shape))
     plan = plan_table(lines, shape)
     line_ends = islice(LINE_END.finditer(head), len(plan.preamble))
     start = max(
@@ -69,21 +80,29 @@ def table_channels(blocks: Blocks, size: int, encoding: str) -> list[Channel]:
     )
     expected_rows = round(1.05 * size * len(lines) / len(head))
     heading = plan.heading
+    load_several = partial(_load, blocks, encoding, plan, start, expected_rows)
     return [
         Channel(
             heading.names[i] or str(i + 1),
-            partial(_load, blocks, encoding, plan, start, expected_rows, i),
+            partial(lambda number: load_several([number])[0], i + 1),
             heading.units[i],
             i + 1,
             (heading.written[i], re.sub(r"\s*\(.*\)$", "", heading.names[i])),
             is_axis=i in plan.axes,
+            load_several=load_several,
         )
         for i in sorted(heading.names)
     ]
 
 
-def _as_utf8(path: Path, encoding: str) -> IO[bytes]:
-    return codecs.EncodedFile(path.open("rb"), "utf-8", encoding, errors="replace")
+def _head(blocks: Blocks) -> bytes:
+    """Enough lines to tell a wide table from one that lies on its side."""
+    head = b""
+    for block in blocks():
+        head += block
+        if max(head.count(b"\n"), head.count(b"\r")) > _HEAD_LINES or len(head) > MAX_LINE_BYTES >> 3:
+            break
+    return head
 
 
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:
@@ -115,8 +134,6 @@ def _lies_on_its_side(lines: list[str], shape: Shape) -> bool:
     rows = sum(holds_data(split(line[:200], shape.delimiter), shape) for line in filled)
     is_bare_line = len(filled) == 1 and len(shape.numbers) > 1
     is_wide = len(shape.numbers) > 2 * _ROWS_ON_THEIR_SIDE and 0 < rows <= _ROWS_ON_THEIR_SIDE
-    if not (is_bare_line or is_wide) and len(shape.numbers) > MAX_CHANNELS:
-        raise InputError(f"It has over {MAX_CHANNELS:,} columns. Export one row a sample.")
     return is_bare_line or is_wide
 
 
@@ -136,18 +153,33 @@ def _upright(lines: list[str], shape: Shape) -> str:
 
 
 def _load(
-    blocks: Blocks, encoding: str, plan: TablePlan, start: int, expected_rows: int, column: int
-) -> tuple[NDArray[np.float64], Clock]:
-    rows = Rows(plan, column, encoding, expected_rows)
+    blocks: Blocks, encoding: str, plan: TablePlan, start: int, expected_rows: int, numbers: Sequence[int]
+) -> list[Loaded]:
+    columns = [number - 1 for number in numbers]
+    rows = Rows(plan, columns, encoding, expected_rows)
     try:
-        samples, times = rows.read(_body(blocks, start, plan.shape.delimiter))
+        values = rows.read(_body(blocks, start, plan.shape.delimiter))
     except LineError as error:
         raise InputError(f"Line {_line_at(blocks, error.offset)}: {error}") from error
+    return [(values[column], _clock(plan, rows, values, column)) for column in columns]
+
+
+def _clock(plan: TablePlan, rows: Rows, values: dict[int, NDArray[np.float64]], column: int) -> Clock:
+    delimiter, count = plan.shape.delimiter, len(values[column])
+    header, earlier = rows.last_header or plan.preamble, rows.before_last_header.get(column, 0)
+    if count - earlier < (promised := stated_count(column, header, delimiter)):
+        raise truncated(f"{count - earlier:,} of {promised:,} samples are there")
+    name, unit = axis_of(column, plan.preamble, delimiter)
+    if is_frequency(name, unit):
+        raise InputError(f"It holds a spectrum over '{name or unit}'. Export the time waveform.")
     is_aligned = 0 not in plan.marks or 0 in plan.axes
-    stated = rates_for(column, [*plan.preamble, *rows.between], plan.shape.delimiter, is_aligned)
-    doubt = "Its table comes in segments, with no time column to show that they join."
-    unit_s = None if rows.clock is None else plan.clocks[rows.clock]
-    return samples, Clock(stated, times, unit_s, doubt if rows.between and times is None else "")
+    stated = rates_for(column, [*plan.preamble, *rows.between], delimiter, is_aligned, unit)
+    doubt, time = axis_clock(name, unit).doubt, plan.clock_of(column)
+    if time is not None:
+        digit = plan.last_digits.get(time, 0.0)
+        return Clock(stated, values[time][:count], plan.clocks[time], doubt, digit)
+    segments = "Its table comes in segments, with no time column to show that they join."
+    return Clock(stated, doubt=doubt or (segments if rows.between else ""))
 
 
 def _body(blocks: Blocks, start: int, delimiter: str) -> Iterator[tuple[int, bytes]]:
@@ -160,19 +192,21 @@ def _body(blocks: Blocks, start: int, delimiter: str) -> Iterator[tuple[int, byt
 
 
 def _refuse_cut_number(tail: str, delimiter: str) -> None:
-    """Where rows end in numbers with equally many decimals, a shorter one that ends the file was cut."""
-    cells = [
-        line.strip().rpartition(delimiter)[2]
-        for line in tail.replace("\r\n", "\n").replace("\r", "\n").split("\n")[-20:]
-    ]
-    *decimals, last = (len(re.sub(r"^[^.,]*", "", cell)) for cell in cells)
-    # Decimals that end in 0 show a fixed format, and not chance.
-    is_fixed = (
-        len(decimals) == 19
-        and len(set(decimals)) == 1
-        and any(c.endswith("0") or "e" in c.lower() for c in cells[:-1])
+    """A number that ends the file with no line end was cut, if those above it are never so short."""
+    lines = tail.replace("\r\n", "\n").replace("\r", "\n").split("\n")[1:]
+    cells = [line.strip().rstrip(delimiter).rpartition(delimiter)[2].strip('" ') for line in lines]
+    if len(cells) < 20 or kind(cells[-1]) != NUMBER:
+        return
+    above = [cell for cell in cells[:-1] if kind(cell) == NUMBER] or cells
+    *decimals, last = (len(re.sub(r"^[^.,]*", "", cell)) for cell in (*above, cells[-1]))
+    # Decimals that end in 0 show a fixed format. In any other, the last digit or two may be zeros.
+    is_fixed = len(set(decimals[-19:])) == 1 and any(
+        cell.endswith("0") or "e" in cell.lower()
+        for cell, count in zip(above, decimals, strict=True)
+        if count == decimals[-1]
     )
-    if is_fixed and kind(cells[-1]) == NUMBER and last < decimals[0]:
+    is_unheard_of = last < max(decimals) and not {last - 1, last, last + 1} & set(decimals)
+    if last < decimals[-1] if is_fixed else is_unheard_of or re.search("[eE]-0$", cells[-1]):
         raise truncated(f"its last number, {cells[-1]}, has fewer digits than those above")
 
 

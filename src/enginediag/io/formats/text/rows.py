@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from enginediag.errors import InputError
-from enginediag.io.channel import check_length
+from enginediag.io.channel import check_length, truncated
 from enginediag.io.formats.text.cells import NUMBER, STAMP, TIME_OF_DAY, holds_data, kind, split, to_float
 from enginediag.io.formats.text.table import TablePlan
 
@@ -45,30 +45,30 @@ class _Column:
 
 
 class Rows:
-    """Collects one channel and its time column from blocks of whole lines."""
+    """Collects some channels and their time columns from blocks of whole lines."""
 
-    def __init__(self, plan: TablePlan, column: int, encoding: str, expected_rows: int) -> None:
-        self.plan, self.column, self.encoding = plan, column, encoding
-        self.clock = plan.clock_of(column)
+    def __init__(self, plan: TablePlan, columns: Sequence[int], encoding: str, expected_rows: int) -> None:
+        self.plan, self.encoding = plan, encoding
+        self.clocks = {column: plan.clock_of(column) for column in columns}
         self.marks = dict(plan.marks)
-        self.values = {i: _Column(expected_rows) for i in (column, self.clock) if i is not None}
+        self.values = {i: _Column(expected_rows) for i in {*columns, *self.clocks.values()} if i is not None}
         self.between: dict[str, None] = {}  # the distinct lines between segments
+        self.last_header: list[str] = []
+        self.before_last_header: dict[int, int] = {}  # how many values each column had by then
         self._aside: list[tuple[int, str]] = []  # lines that are a footer, unless more rows follow
-        self._blanks: list[int] = []  # empty cells, which end a short channel unless more values follow
+        self._blanks: dict[int, list[int]] = {}  # empty cells, which end a short channel unless values follow
         self._gap: int | None = None  # an empty line after a lone value
 
-    def read(
-        self, blocks: Iterable[tuple[int, bytes]]
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
+    def read(self, blocks: Iterable[tuple[int, bytes]]) -> dict[int, NDArray[np.float64]]:
         for offset, block in blocks:
             self._take(offset, block)
-            check_length(self.values[self.column].count)
-        if len(self._blanks) == 1:
-            raise LineError(
-                self._blanks[0], "The last row lacks this channel's value: the file seems truncated."
-            )
-        times = None if self.clock is None else self.values[self.clock].finished()
-        return self.values[self.column].finished(), times
+            check_length(max(column.count for column in self.values.values()))
+        for first, *others in self._blanks.values():
+            if not others:
+                raise LineError(first, "The last row lacks this channel's value: the file seems truncated.")
+        if any(line.startswith("Delta_X") for _, line in self._aside):
+            raise truncated("its last segment has a header and no samples")
+        return {i: column.finished() for i, column in self.values.items()}
 
     def _take(self, offset: int, block: bytes) -> None:
         if self._take_regular(block):
@@ -82,7 +82,8 @@ class Rows:
 
     def _take_regular(self, block: bytes) -> bool:
         shape = self.plan.shape
-        mark = self.marks[self.column] or ("," if "," in self.marks.values() else ".")
+        own_marks = {self.marks[column] for column in self.clocks} - {""}
+        mark = max(own_marks, default="," if "," in self.marks.values() else ".")
         if self._aside or self._blanks or self._gap or "?" in (self.marks.get(i) for i in self.values):
             return False
         wanted = {*self.values, shape.anchor}
@@ -91,7 +92,10 @@ class Rows:
         try:
             table = csv.read_csv(
                 _arrow_copy(_single_spaced(block) if shape.delimiter == " " else block),
-                csv.ReadOptions(column_names=[str(i) for i in range(self.plan.width)], block_size=1 << 18),
+                csv.ReadOptions(
+                    column_names=[str(i) for i in range(self.plan.width)],
+                    block_size=max(1 << 18, 512 * self.plan.width),
+                ),
                 csv.ParseOptions(
                     delimiter=shape.delimiter,
                     quote_char=self.plan.is_quoted and '"',
@@ -125,12 +129,13 @@ class Rows:
             line = raw.decode(self.encoding, "replace").rstrip("\r\n\x1a")
             cells = split(line, shape.delimiter)
             if holds_data(cells, shape):
+                if self._aside:
+                    self.before_last_header = {i: self.values[i].count + len(found[i]) for i in found}
                 self._check_row(offset, cells)
-                if cells[self.column]:
-                    for i, values in found.items():
-                        values.append(self._value(offset, cells[i], i))
-                else:
-                    self._blanks.append(offset)
+                for i in {
+                    i for c, clock in self.clocks.items() if cells[c] for i in (c, clock) if i is not None
+                }:
+                    found[i].append(self._value(offset, cells[i], i))
             elif any(cells):
                 self._aside.append((offset, line))
             elif self.plan.has_lone_values:
@@ -147,7 +152,7 @@ class Rows:
                     self._aside[0][0], f"'{lines[0][:60]}' interrupts the table. Keep one table a file."
                 )
             self.between.update(dict.fromkeys(lines))
-            self._aside, self._gap = [], None
+            self.last_header, self._aside, self._gap = lines, [], None
         if self._gap:
             raise LineError(
                 self._gap,
@@ -160,17 +165,21 @@ class Rows:
                 f"The row has {len(cells)} cells where others have {self.plan.width}: "
                 "the file is truncated or damaged there. Repair the row, or export it again.",
             )
-        if self._blanks and cells[self.column]:
-            raise LineError(
-                self._blanks[0], "This channel's cell is empty. Fill it, or export the file again."
-            )
+        for column in self.clocks:
+            if not cells[column]:
+                self._blanks.setdefault(column, []).append(offset)
+            elif column in self._blanks:
+                raise LineError(
+                    self._blanks[column][0],
+                    "This channel's cell is empty. Fill it, or export the file again.",
+                )
 
     def _value(self, offset: int, cell: str, column: int) -> float:
         if column in self.plan.shape.stamps and kind(cell) == STAMP:
             hours, minutes, seconds = re.findall(TIME_OF_DAY, cell)[0]
             return 3600 * int(hours) + 60 * int(minutes) + to_float(seconds)
         if kind(cell) != NUMBER or column in self.plan.shape.stamps:
-            if column == self.clock:
+            if column not in self.clocks:
                 return np.nan  # matters only if the rate is to come from it
             raise LineError(
                 offset,

@@ -4,12 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
 from enginediag.errors import InputError
-from enginediag.io.arrays import is_ramp, rises
+from enginediag.io.arrays import is_ramp, tells_time
+from enginediag.io.channel import MAX_CHANNELS
 from enginediag.io.formats.text.cells import (
     MISSING,
     NUMBER,
@@ -29,6 +31,7 @@ from enginediag.io.formats.text.preamble import Heading, read_heading
 from enginediag.io.labels import is_frequency, is_index, is_time, split_unit, stated_rates, time_unit
 
 _SAYS_NOTHING = re.compile(r"|x|m?s|sec|samples?|points?|count|.*[^\x00-\x7f]{2}.*", re.I)
+_FAILED_NUMBER = re.compile(r"nan|inf|#|ov|∞", re.I)
 _ENOUGH_ROWS = 64
 _NUMERIC_SETTINGS_ROWS = 3
 _SHORTEST_LABELLED_TABLE = 16  # fewer rows of a word and a number are settings
@@ -46,6 +49,7 @@ class TablePlan:
     heading: Heading
     marks: dict[int, str]  # the decimal mark of each numeric column
     clocks: dict[int, float | None]  # columns that tell time, with the seconds in their unit
+    last_digits: dict[int, float]  # the place to which each of those is printed
     axes: frozenset[int]  # columns that are no signals
 
     def clock_of(self, column: int) -> int | None:
@@ -73,7 +77,10 @@ def plan_table(lines: Sequence[str], shape: Shape) -> TablePlan:
     if not above and _numbers_the_columns(rows, shape):
         start, rows = start + 1, rows[1:]
     width = Counter(map(len, rows)).most_common(1)[0][0]
-    columns = [i for i in range(width) if i in shape.numbers or _is_meant_as_numbers(rows[:40], i)]
+    if width > MAX_CHANNELS + 2:  # time and a trailing separator are not counted
+        raise InputError(f"It has over {MAX_CHANNELS:,} columns. Export one row a sample.")
+    numbers = set(shape.numbers)
+    columns = [i for i in range(width) if i in numbers or _is_meant_as_numbers(rows[:40], i)]
     spread = [split(line, shape.delimiter) for line in lines[start :: 1 + (len(lines) - start) // 40]]
     heading = read_heading(lines[:start], shape, columns)
     clocks, axes = _find_axes(rows, spread, columns, heading)
@@ -86,8 +93,19 @@ def plan_table(lines: Sequence[str], shape: Shape) -> TablePlan:
         heading,
         decimal_marks(rows, columns, shape.delimiter),
         clocks | dict.fromkeys(shape.stamps, 1.0),
+        {i: _last_digit(rows, i) for i in (*clocks, *shape.stamps)},
         frozenset({*axes, *shape.stamps}),
     )
+
+
+def _last_digit(rows: list[list[str]], column: int) -> float:
+    """The finest decimal place in a column of times."""
+    ends = (
+        re.search(r"\d(?:[.,](\d+))?(?:[eE]([+-]?\d+))?\D*$", row[column])
+        for row in rows
+        if column < len(row)
+    )
+    return 10.0 ** min((int(end[2] or 0) - len(end[1] or "") for end in ends if end), default=0)
 
 
 def _is_double_spaced(lines: Sequence[str]) -> bool:
@@ -98,7 +116,10 @@ def _is_meant_as_numbers(rows: list[list[str]], column: int) -> bool:
     """A short or damaged channel stays a choice, so that another one is never taken in its place."""
     cells = [row[column] for row in rows if column < len(row)]
     count = sum(
-        kind(c) == NUMBER or c.lower() == "nan" or (kind(c) == TEXT and is_garbled_number(c)) for c in cells
+        kind(c) == NUMBER
+        or (kind(c) == MISSING and bool(_FAILED_NUMBER.search(c)))
+        or (kind(c) == TEXT and is_garbled_number(c))
+        for c in cells
     )
     return 2 * count > len(rows)
 
@@ -197,12 +218,11 @@ def _find_axes(
     counters: list[int] = []
     for i in columns:
         name, unit = heading.names.get(i, ""), heading.units.get(i, "")
-        values = _values(rows, i)
+        values = partial(_values, rows, i)
         leads = not times and i == columns[len(counters)] != columns[-1]
         # A slow wave also starts as a straight line, so a ramp must go on as one.
-        is_straight = leads and is_ramp(values) and is_ramp(_values(spread, i))
-        # `T` may be a temperature, and a column in ms a duration.
-        if is_time(name, unit) and (rises(values) or (len(name) > 1 and is_time(name, ""))):
+        is_straight = leads and is_ramp(values()) and is_ramp(_values(spread, i))
+        if tells_time(name, unit, values):
             times[i] = time_unit(name, unit)
         elif is_straight and is_frequency(name, unit):
             raise InputError(f"It holds a spectrum over '{name}'. Export the time waveform.")
