@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -15,6 +16,7 @@ import yaml
 ROOT = Path(__file__).resolve().parents[1]
 RATE = 8000
 TONES_HZ = {"healthy": 300, "worn": 1100, "loose": 2300}
+SHARDED = {"ingest": "json", "sweep": "npy", "extract": "npy", "diagnose": "json"}
 QUICK = {
     "mapping": {"k_range": [2, 3]},
     "denoising": {"k_range": [2, 3]},
@@ -78,6 +80,28 @@ def run(project, *arguments, **options):
     return Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", result.stdout))
 
 
+def costly_work(project, *arguments, **options):
+    """What a run computed: recordings for the sharded stages, and jobs for the others."""
+
+    def done():
+        files = {
+            stage: project.glob(f"results/cache/{stage}/**/*.{suffix}") for stage, suffix in SHARDED.items()
+        }
+        return {(stage, file, file.stat().st_mtime_ns) for stage, own in files.items() for file in own}
+
+    before = done()
+    jobs = run(project, *arguments, **options)
+    fits = {rule: count for rule, count in jobs.items() if rule.startswith("fit")}
+    return dict(Counter(stage for stage, _, _ in done() - before)) | fits
+
+
+def clone(folder):
+    for name in ("src", "rules", "scripts", "profiles", "envs"):
+        shutil.copytree(ROOT / name, folder / "clone" / name)
+    shutil.copy(ROOT / "Snakefile", folder / "clone")
+    return folder / "clone"
+
+
 def cli(*arguments):
     return subprocess.run(
         [Path(sys.executable).with_name("enginediag"), *arguments], capture_output=True, text=True
@@ -95,7 +119,7 @@ def outcome(project):
     tables = {
         str(name): [{k: v for k, v in row.items() if k not in TIMES} for row in table(project, name)]
         for name in (path.relative_to(results) for path in results.rglob("*.csv"))
-        if name.parts[0] != "cache"
+        if name.parts[0] not in ("cache", "retired")
     }
     return tables | {path.name: path.read_bytes() for path in results.glob("predictions/*/*.parquet")}
 

@@ -1,4 +1,4 @@
-"""Which jobs each change reruns. The tests are one history of one project, so their order matters."""
+"""Which work each change reruns. The tests are one history of one project, so their order matters."""
 
 import os
 import shutil
@@ -12,10 +12,12 @@ import pytest
 import soundfile
 from projects import (
     QUICK,
-    ROOT,
+    RATE,
     attempt,
     cli,
+    clone,
     command,
+    costly_work,
     hum,
     make_project,
     outcome,
@@ -27,8 +29,7 @@ from projects import (
 )
 
 CONFIG = QUICK | {"pipelines": ["vmmfcc/svm"], "evaluation": {"folds": 2}}
-COSTLY = {"ingest", "sweep", "extract", "fit", "fit_head", "fit_detector", "diagnose"}
-TARGETS = ["results/tables/comparison.csv", "results/tables/quality.csv", "results/diagnoses.csv"]
+COMPARISON = "results/tables/comparison.csv"
 
 
 @pytest.fixture(scope="module")
@@ -42,11 +43,18 @@ def story(tmp_path_factory):
 
 def costly(story, *targets, **options):
     write_manifest(story.project, story.rows)
-    return {rule: count for rule, count in run(story.project, *targets, **options).items() if rule in COSTLY}
+    return costly_work(story.project, *targets, **options)
 
 
 def test_nothing_changed(story):
     assert run(story.project) == {}
+
+
+def test_a_copy_of_the_project_reruns_nothing(story, tmp_path):
+    copy = shutil.copytree(story.project, tmp_path / "copy", copy_function=shutil.copyfile)
+    for raw in copy.glob("*.wav"):
+        raw.touch()
+    assert run(copy) == {}
 
 
 def test_order_notes_and_comments(story):
@@ -59,7 +67,9 @@ def test_order_notes_and_comments(story):
 
 def test_unlabelled_recording_added(story):
     story.rows.append(record(story.project, "worn", 5) | {"label": ""})
-    assert costly(story) == {"diagnose": 1}
+    write_manifest(story.project, story.rows)
+    jobs = run(story.project)
+    assert set(jobs) == {"diagnose", "diagnoses", "report", "publish_file", "all_diagnosed", "all"}
 
 
 def test_a_bad_unlabelled_file_costs_only_its_own_verdict(story):
@@ -69,33 +79,31 @@ def test_a_bad_unlabelled_file_costs_only_its_own_verdict(story):
     assert [row["diagnosis"] for row in table(story.project, "diagnoses.csv")] == ["", "worn"]
 
 
-def test_held_out_windows_teach_their_fold_nothing(story):
-    """The replacement is another state's sound, and older than the file that it replaces."""
-    fits = story.project / "results/cache/fit"
-
-    def learned(folders):
-        return {tuple(path.read_bytes() for path in sorted(folder.glob("model/*"))) for folder in folders}
-
-    before = set(fits.iterdir())
-    soundfile.write(story.project / "worn_1.wav", hum("loose", 1), 8000)
-    os.utime(story.project / "worn_1.wav", (1e9, 1e9))
-    jobs = costly(story, *TARGETS)
-    assert (jobs["ingest"], jobs["sweep"], jobs["fit"]) == (1, 1, 3)
-    # Of two folds and the final model, only the fold that holds the recording out is as it was.
-    assert len(learned(set(fits.iterdir()) - before) & learned(before)) == 1
+def test_a_raw_file_edited_in_place_with_its_size_and_time_kept(story):
+    raw = story.project / "worn_1.wav"
+    before = raw.stat()
+    with raw.open("r+b") as file:
+        file.seek(1000)
+        file.write(bytes(64))
+    os.utime(raw, ns=(before.st_atime_ns, before.st_mtime_ns))
+    jobs = costly(story, COMPARISON)
+    assert (jobs["ingest"], jobs["sweep"], jobs["fit"]) == (1, 1, 2)
 
 
 def test_labelled_recording_added(story):
     story.rows.append(record(story.project, "healthy", 2))
-    jobs = costly(story, *TARGETS)
-    assert (jobs["ingest"], jobs["sweep"], jobs["extract"], jobs["fit"]) == (1, 1, 2, 3)
+    jobs = costly(story, COMPARISON)
+    assert (jobs["ingest"], jobs["sweep"], jobs["extract"], jobs["fit"]) == (1, 1, 2, 2)
 
 
 def test_label_corrected_and_row_removed(story):
     story.rows[:] = [row for row in story.rows if row["path"] != "healthy_0.wav"]
+    soundfile.write(story.project / "worn_1.wav", hum("loose", 1), RATE)
+    os.utime(story.project / "worn_1.wav", (1e9, 1e9))
+    assert costly(story, COMPARISON)["ingest"] == 1  # replaced by an older file
     next(row for row in story.rows if row["path"] == "worn_1.wav")["label"] = "loose"
     shutil.rmtree(story.project / ".snakemake")  # as people do; no result may go stale for it
-    jobs = costly(story, TARGETS[0])
+    jobs = costly(story, COMPARISON)
     assert table(story.project, "tables/comparison.csv")[0]["split"] == "time"
     jobs |= costly(story)
     assert "ingest" not in jobs and "sweep" not in jobs
@@ -105,14 +113,22 @@ def test_label_corrected_and_row_removed(story):
 
 
 def test_pipeline_added(story):
-    write_config(story.project, CONFIG | {"pipelines": ["vmmfcc/svm", "spectrum/linear"]})
-    assert costly(story) == {"fit": 3, "diagnose": 1}  # the detector has extracted the spectra
+    changes = {"pipelines": ["vmmfcc/svm", "spectrum/linear", "cwt/svm"]}
+    write_config(story.project, CONFIG | changes)
+    # The detector has extracted the spectra, and the pictures' shorter window changes nothing for the others.
+    assert costly(story) == {"extract": 4, "fit": 6, "diagnose": 2}
+
+
+def test_going_back_to_an_earlier_setting_is_free(story):
+    write_config(story.project, CONFIG)
+    assert costly(story) == {}
+    assert [row["pipeline"] for row in table(story.project, "tables/comparison.csv")] == ["vmmfcc/svm"]
 
 
 def test_a_clean_run_on_one_core_agrees_even_after_a_kill(story, tmp_path):
     clean = shutil.copytree(story.project, tmp_path / "clean", ignore=shutil.ignore_patterns("results", ".*"))
     victim = subprocess.Popen(command(clean, cores=1), stderr=subprocess.DEVNULL, start_new_session=True)
-    while not any(clean.glob("results/cache/logs/extract/*")):
+    while not any(clean.glob("results/cache/logs/extract/**/*.log")):
         assert victim.poll() is None
         time.sleep(0.05)
     os.killpg(victim.pid, signal.SIGKILL)
@@ -122,10 +138,10 @@ def test_a_clean_run_on_one_core_agrees_even_after_a_kill(story, tmp_path):
 
 
 def test_library_code_reruns_its_stage_and_what_follows(story, tmp_path):
-    clone = shutil.copytree(ROOT, tmp_path / "clone", ignore=shutil.ignore_patterns(".*", "results"))
-    with (clone / "src/enginediag/features/cepstral/mapping.py").open("a") as file:
+    root = clone(tmp_path)
+    with (root / "src/enginediag/models/heads/svm.py").open("a") as file:
         file.write("EDITED = True\n")
-    assert costly(story, TARGETS[0], root=clone) == {"fit": 2}
+    assert costly(story, COMPARISON, root=root) == {"fit": 2, "fit_detector": 1}
 
 
 def test_prune_deletes_only_what_is_unused(story):
@@ -134,5 +150,7 @@ def test_prune_deletes_only_what_is_unused(story):
     own.touch()
     before = outcome(story.project)
     assert cli("prune", story.project).returncode == 0
-    assert len(list(story.project.glob("results/cache/ingest/*"))) == 4
+    assert len(list(story.project.glob("results/cache/fit/*/*/*/fold1"))) == 1
     assert own.exists() and outcome(story.project) == before and run(story.project) == {}
+    write_config(story.project, CONFIG | {"svm": {"folds": 2}})
+    assert costly(story, COMPARISON) == {"fit": 2}

@@ -62,7 +62,7 @@ class InMemory:
 
     def score(self, trial: Trial) -> Score:
         folds = list(self.survey.folds(trial.members[0].features, self.config).tested)
-        held_out = [[fit.held_out for fit in self._fits(member, folds)] for member in trial.members]
+        held_out = [[fit.held_out for fit in self.fits(member, folds)] for member in trial.members]
         return score_trial(trial, self.survey, held_out, self._says(trial), self.detections)[0]
 
     def train(self, trial: Trial) -> Trained:
@@ -70,7 +70,7 @@ class InMemory:
         if len({row.label for row in self.survey.rows}) == 1:
             return assemble(trial, self.survey, ingested, self.detections, [], {}, None)
         folds = list(self.survey.folds(trial.members[0].features, self.config).all)
-        finals = [self._fits(member, folds)[folds.index(FINAL)] for member in trial.members]
+        finals = [self.fits(member, folds)[folds.index(FINAL)] for member in trial.members]
         return assemble(
             trial, self.survey, ingested, self.detections, finals, self._says(trial), self.score(trial)
         )
@@ -102,12 +102,12 @@ class InMemory:
         key = ("extract", features, sensor, choice)
         return self._once(key, lambda: _on_all_cores(extract, range(len(self.takes))))
 
-    def _fits(self, member: Member, names: list[str]) -> list[Fit]:
+    def fits(self, member: Member, names: list[str]) -> list[Fit]:
         folds, choices = (
             self.survey.folds(member.features, self.config),
             self._choices(member.features, member.sensor),
         )
-        bases = dict(zip(names, self._fits(member.base, names), strict=True)) if member.base else {}
+        bases = dict(zip(names, self.fits(member.base, names), strict=True)) if member.base else {}
         tables = {
             name: self._extracted(member.features, member.sensor, choices[name].learned) for name in names
         }
