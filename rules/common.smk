@@ -108,7 +108,7 @@ def raw_files(paths):
 def stored_take(row, sensors, with_speed=True):
     signals = {sensor: signal_stems()[project.sensor_sources[sensor][row]] for sensor in sensors}
     of_speed = [signal_stems()[source] for source in project.speed_sources[row] if with_speed]
-    return StoredTake(signals, of_speed, settings.speed, project.labelled[row].rpm)
+    return StoredTake(signals, of_speed, settings, project.labelled[row].rpm)
 
 
 def signals_of(takes):

@@ -14,8 +14,9 @@ def names(settings):
 
 
 def test_the_root_config_shows_every_option_at_its_default():
-    assert load_config(ROOT) == replace(Config(), recordings="simulated")
-    assert names(yaml.safe_load((ROOT / "config.yaml").read_text())) == names(asdict(Config()))
+    demo = load_config(ROOT)
+    assert demo == replace(Config(), recordings="simulated", sensors=demo.sensors, machine=demo.machine)
+    assert names(yaml.safe_load((ROOT / "config.yaml").read_text())) == names(asdict(demo))
 
 
 @pytest.mark.parametrize("example", ["acoustic", "vibration"])
@@ -44,6 +45,10 @@ def test_as_people_save_it(tmp_path, encoding):
         ({"evaluation": {"holdout": 20}}, "less than 1"),
         ({"mapping": {"modes": [1, 2]}}, "needs mapping.k"),
         ({"denoising": {"k": 3, "drop": 3}}, "below it"),
+        ({"sensors": {"../x": 1}}, "distinct names"),
+        ({"sensors": {"a": 1, "A": 2}}, "distinct names"),
+        ({"machine": {"strokes": 4, "cylinders": 4, "firing_order": [1, 2, 3]}}, "each of them once"),
+        ({"speed": {"tacho": "crank"}}, "need each other"),
     ],
 )
 def test_refusals(given, message):

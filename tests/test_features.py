@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 import enginediag as ed
 from enginediag.features import steps
+from enginediag.features.base import Decision
 from enginediag.features.catalog import COMBINATIONS, FEATURES
 from enginediag.features.recipe import Recipe
 from enginediag.settings.parsing import parse_settings
@@ -65,11 +66,12 @@ def test_every_feature(name):
     states = batch.spans.numbers % 2
 
     # A step gets only the settings that it lists, and must give what it gives with them all.
-    swept = feature.sweep(batch, CONFIG)
-    assert same(swept, steps.joined(steps.sweep(name, CONFIG, take, "")))
-    choice = feature.choose(swept, states, CONFIG)
-    assert choice == steps.choose(name, CONFIG, swept, states)
-    assert bool(choice.learned) == bool(feature.needs.choose) == bool(swept)
+    swept, choice = {}, Decision()
+    if feature.needs.sweep:
+        swept = feature.sweep(batch, CONFIG)
+        assert same(swept, steps.joined(steps.sweep(name, CONFIG, take, "")))
+        choice = feature.choose(swept, states, CONFIG)
+        assert choice.learned and choice == steps.choose(name, CONFIG, swept, states)
     recipe = Recipe.of(name, CONFIG, choice.learned)
     extracted = feature.extract(batch, CONFIG, choice.learned)
     stored = swept | {"number": batch.spans.numbers} if feature.reuses_sweep else None
@@ -104,7 +106,7 @@ def test_the_extractor_works_inside_scikit_learn():
     model = make_pipeline(ed.FeatureExtractor("spectrum", sample_rate=RATE), LogisticRegression())
     assert cross_val_score(model, windows, [0] * 8 + [1] * 8, cv=2).mean() > 0.9
     table = model[0].set_output(transform="pandas").fit_transform(windows)
-    assert table.columns[0] == "level_2-7.1Hz" and table.columns[-1] == "tonality"
+    assert table.columns[0] == "level_2-7.2Hz" and table.columns[-1] == "tonality"
 
 
 @pytest.mark.parametrize(

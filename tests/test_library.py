@@ -111,9 +111,10 @@ def test_the_caller_is_left_as_it_was(manifest, tmp_path):
         import gc, os, random, sys, numpy as np, threadpoolctl, enginediag as ed
         def state():
             pools = [pool["num_threads"] for pool in threadpoolctl.threadpool_info()[:1]]
-            return dict(os.environ), gc.get_threshold(), gc.get_freeze_count(), gc.isenabled(), pools, random.getstate()
+            collector = gc.get_threshold(), gc.get_freeze_count(), gc.isenabled()
+            return dict(os.environ), collector, pools, random.getstate()
         before = state()
-        model = ed.train(sys.argv[1], "mfcc/lstm", lstm={"epochs": 1, "units": 4}, evaluation={"holdout": 0.3})
+        model = ed.train(sys.argv[1], "mfcc/lstm", lstm={"epochs": 1}, evaluation={"holdout": 0.3})
         model.diagnose(sys.argv[2])
         assert state() == before and not {"tensorflow", "keras"} & set(sys.modules)
     """

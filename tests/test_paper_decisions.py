@@ -3,18 +3,17 @@
 import librosa
 import numpy as np
 import pytest
-from enginediag.jobs.selecting import with_selection
 from scipy import fft
 
 from enginediag.config import parse_config
-from enginediag.features.catalog import FEATURES
 from enginediag.features.cepstral.choose_k import settled_k
 from enginediag.features.cepstral.mapping import best_modes, mapped_filters
 from enginediag.features.cepstral.mel import mel_bank
 from enginediag.features.recipe import Recipe
 from enginediag.features.scalogram.choose_modes import turning_point
-from enginediag.settings.project import pick
-from enginediag.signals.take import Take
+from enginediag.io.recording import Recording
+from enginediag.signals.take import Signal
+from enginediag.signals.windows import Batch, Spans
 
 # Acoustic paper, Table 4: a row a state, K = 2..9.
 LOWEST = [
@@ -49,13 +48,11 @@ ENTROPIES = [
 
 def noise_batch(rate=20000, count=2):
     samples = np.random.default_rng(0).normal(size=round(rate * 0.5) * count)
-    return Take.of(samples, rate).batch(np.arange(count), 0.5)
+    return Batch(Signal.of(Recording(samples, rate)), Spans(np.arange(count), round(rate * 0.5)))
 
 
 def recipe(name, choice=None, **given):
-    feature = FEATURES[name]
-    needs = [*feature.extract.needs, *(feature.select.needs if feature.select else ())]
-    return Recipe(name, 0.5, pick(parse_config(given), needs), choice)
+    return Recipe.of(name, parse_config(given), choice)
 
 
 def test_k_is_8_or_the_least_moving_where_nothing_settles():
@@ -86,14 +83,16 @@ def test_the_papers_mapping_gives_32_by_17(rate):
     pinned = {"k": 8, "modes": [1, 2, 4, 5], "filter_ranges": [[1, 4], [1, 4], [3, 7], [5, 8]]}
     vmmfcc = recipe("vmmfcc", {"k": 8}, mapping=pinned)
     columns = vmmfcc.extract(noise_batch(rate))
-    assert with_selection(vmmfcc, columns, np.arange(2))[0].finish(columns).shape == (2, 32, 17)
+    assert vmmfcc.select(columns, np.arange(2))[0].finish(columns).shape == (2, 32, 17)
 
 
 @pytest.mark.parametrize("name", ["emmfcc", "eemmfcc", "lmmfcc", "emd-cwt", "eemd-cwt", "ceemd-cwt"])
 def test_sifted_features_do_not_depend_on_the_batch(name):
     sifted = recipe(name, {"k": 8, "drop": 2} if "cwt" in name else None, sifting={"trials": 2})
-    take = Take.of(np.random.default_rng(1).normal(size=6000), 4000)
-    together, alone = (sifted.extract(take.batch(np.array(numbers), 0.5)) for numbers in ([0, 1, 2], [2]))
+    signal = Signal.of(Recording(np.random.default_rng(1).normal(size=6000), 4000))
+    together, alone = (
+        sifted.extract(Batch(signal, Spans(np.array(numbers), 2000))) for numbers in ([0, 1, 2], [2])
+    )
     for column, values in alone.items():
         assert np.isfinite(values).all() and np.array_equal(values[0], together[column][2])
 

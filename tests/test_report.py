@@ -7,19 +7,21 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import soundfile
-from enginediag.jobs.figures import figures
 from enginediag.jobs.files import write_json
 from enginediag.jobs.layer_figures import embed
-from enginediag.lookup import load
-from enginediag.workflow.graph import PendingError
-from enginediag.workflow.plan import Plan
+from projects import attempt, run
 
-from enginediag.config import load_config
+from enginediag.evaluate.dataset import Labelled
+from enginediag.evaluate.leaks.confounds import Confound
+from enginediag.io.json_files import write_json
 from enginediag.io.manifest import Entry
 from enginediag.io.tables import read_csv, write_csv
 from enginediag.report import findings, tables
+from enginediag.report.album import Album
 from enginediag.report.choices import read_choices
 from enginediag.report.coverage import coverage, coverage_cautions
+from enginediag.report.layer_figures import embed
+from enginediag.report.score_figures import draw_confusion
 from enginediag.report.timeline import MOST_BARS, timeline
 
 LABELS = ["<b>", "=1+1", "_a/b", "$x$ 失火"]
@@ -71,40 +73,21 @@ def write_project(labels, config, unlabelled=(), note=""):
     Path("config.yaml").write_text(config)
 
 
-def build(keys):
-    """Runs the report's jobs in this process, and returns those whose key is new to `keys`."""
-    plan, ran = Plan(load_config(Path(), {})), []
-
-    def make(job):
-        if keys.get(job.output) != job.key:
-            for path in job.files:
-                make(plan.graph.jobs[path])
-            Path(job.output).parent.mkdir(parents=True, exist_ok=True)
-            load(job.function)(Path(job.output), **job.inputs, **job.arguments)
-            keys[job.output] = job.key
-            ran.append(job)
-
-    while True:
-        try:
-            make(plan.graph.jobs[plan.result("results/report.html")])
-            return ran
-        except PendingError as pending:
-            make(pending.job)
-
-
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    folder, keys = tmp_path_factory.mktemp("project"), {}
+    folder = tmp_path_factory.mktemp("project")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        write_project(LABELS, CONFIG, [record("new <i>.wav", 0, 9), "missing.wav"])
-        return folder, keys, build(keys)
+        write_project(LABELS, CONFIG, [record("new <i>{0}.wav", 0, 9), "missing.wav"])
+    result = attempt(folder)
+    assert "All other results are complete" in result.stdout, result.stdout[-6000:]
+    return folder
 
 
 @pytest.fixture
 def project(built, monkeypatch):
-    monkeypatch.chdir(built[0])
-    return built[1:]
+    monkeypatch.chdir(built)
+    return built
 
 
 def test_page_holds_every_figure_and_needs_no_other_file(project):
@@ -130,7 +113,7 @@ def test_page_holds_every_figure_and_needs_no_other_file(project):
 
 def test_labels_stay_text_on_the_page_and_in_figures(project):
     text = Page("results/report.html").text
-    assert all(label in text for label in [*LABELS, "new <i>.wav", "missing.wav"])
+    assert all(label in text for label in [*LABELS, "new <i>{0}.wav", "missing.wav"])
     for name in (
         "waveforms",
         "maps_vmmfcc",
@@ -141,26 +124,26 @@ def test_labels_stay_text_on_the_page_and_in_figures(project):
         assert set(LABELS) <= set(svg_texts(f"results/figures/{name}.svg"))
 
 
-def test_drawing_again_gives_the_same_bytes(project, tmp_path):
-    drawing = [job for job in project[1] if job.rule.startswith("draw")]
-    assert len(drawing) == 4
-    for job in drawing:
-        load(job.function)(tmp_path / job.name, **job.inputs, **job.arguments)
-        for file in Path(job.output).iterdir():
-            assert file.read_bytes() == (tmp_path / job.name / file.name).read_bytes()
+def test_drawing_again_gives_the_same_bytes(project):
+    before = {file: file.read_bytes() for file in Path("results/figures").iterdir()}
+    jobs = run(
+        project, "results/figures", "--forcerun", "draw_features", "draw_layers", "figures", "publish_folder"
+    )
+    assert (jobs["draw_features"], jobs["draw_layers"], jobs["figures"]) == (2, 1, 1)
+    assert before == {file: file.read_bytes() for file in Path("results/figures").iterdir()}
 
 
 def test_a_note_and_an_unlabelled_recording_redraw_nothing(project):
-    write_project(LABELS, CONFIG, ["new <i>.wav", "missing.wav", record("later.wav", 1, 9)], note="checked")
-    others = {job.output for job in build(project[0]) if job.rule != "diagnose"}
-    assert others == {"results/tables/quality.csv", "results/diagnoses.csv", "results/report.html"}
+    write_project(LABELS, CONFIG, ["new <i>{0}.wav", record("later.wav", 1, 9)], note="checked")
+    jobs = run(project)
+    assert jobs["report"] and not {"draw_features", "draw_layers", "score", "model"} & set(jobs)
     assert "later.wav" in Page("results/report.html").text
 
 
 def test_one_state_project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_project(["normal"], "seed: 0", [record("odd.wav", 3, 0)])
-    build({})
+    run(tmp_path, "results/report.html")
     text = Page("results/report.html").text
     assert "Use the novelty detector" in text
     assert "spectrum/novelty: unknown" in text
@@ -172,9 +155,12 @@ def test_many_states_take_several_sheets(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     states = [f"state {number}" for number in range(9)]
     write_project(states, "pipelines: [spectrum/linear]")
-    build({})
+    run(tmp_path, "results/figures")
     sheets = [set(svg_texts(f"results/figures/{name}.svg")) for name in ("waveforms", "waveforms_2")]
     assert [sorted(sheet & set(states)) for sheet in sheets] == [states[:8], states[8:]]
+
+
+RARE = {"count": 1, "of": 400, "ci_low": 0.0001, "ci_high": 0.014}
 
 
 def score(pipeline="a/b", right=20, takes=20, **changes):
@@ -192,7 +178,10 @@ def score(pipeline="a/b", right=20, takes=20, **changes):
         "held_out_takes": takes,
         "states": ["x", "y"],
         "confusion": [[6, 4], [0, 10]],
-        "take_accuracy": {str(take): float(take < right) for take in range(takes)},
+        "held_out_units": takes,
+        "takes": {"id": range(takes), "unit": range(takes), "accuracy": np.arange(takes) < right},
+        "healthy": ["x"],
+        "details": dict.fromkeys(("missed_fault_rate", "false_alarm_rate", "unknown_rate"), RARE),
     } | changes
 
 
@@ -202,8 +191,21 @@ def score(pipeline="a/b", right=20, takes=20, **changes):
 def test_answer_weighs_the_lead(right, verdict):
     answer = findings.answer([score("c/d", right, parameters=5), score()], {}, ["x", "y"])
     assert answer.headline == "Use a/b"
-    assert "'x' for 'y' (40.0%" in answer.sentences[1]
-    assert verdict in answer.sentences[2]
+    assert "'x' for 'y' (40.0%" in answer.sentences[2]
+    assert "(missed faults): 1 of 400 (0.2%" in answer.sentences[1] and verdict in answer.sentences[3]
+
+
+def test_a_lead_on_too_few_takes_is_not_tested():
+    assert (
+        "too small" in findings.answer([score("c/d", 1, 3), score("a/b", 3, 3)], {}, ["x", "y"]).sentences[3]
+    )
+
+
+def test_a_giveaway_or_an_optimistic_split_takes_the_place_of_the_recommendation():
+    confounded = findings.answer([score()], {}, ["x", "y"], [Confound("day", "The day tells.", "Mix them.")])
+    optimistic = findings.answer([score(optimistic=True, split="time")], {}, ["x", "y"])
+    assert confounded.headline.startswith("No recommendation") and "The day tells." in confounded.sentences
+    assert optimistic.headline.startswith("No recommendation") and "both sides" in optimistic.sentences[0]
 
 
 @pytest.mark.parametrize(
@@ -217,7 +219,7 @@ def test_answer_weighs_the_lead(right, verdict):
 )
 def test_weak_scores_are_called_weak(changes, words, supported):
     def problems(scores):
-        cautions = findings.score_cautions(scores) + findings.split_cautions(scores, {"false_alarm_rate": 0})
+        cautions = findings.score_cautions(scores) + findings.split_cautions(scores, {"unknown_rate": 0})
         return " ".join(caution.problem for caution in cautions)
 
     assert not problems([score()])
@@ -231,7 +233,10 @@ def test_narrow_coverage_is_named():
             Entry(str(row), Path(f"{row}.wav"), label, columns=columns)
             for row, (label, columns) in enumerate(rows)
         ]
-        return " ".join(caution.problem for caution in coverage_cautions(coverage(entries), split, simulated))
+        return " ".join(
+            caution.problem
+            for caution in coverage_cautions(coverage(entries, Labelled.of(entries)), split, simulated)
+        )
 
     wide = [("ok", {"condition": str(n), "engine": str(n)}) for n in range(3)]
     narrow = problems([*wide, *[("leak", {"condition": "0", "engine": "0", "group": "g"})] * 3])
@@ -280,8 +285,8 @@ def test_timeline_of_an_hour_is_small_and_in_place():
 
 def test_thirty_simulated_states_with_long_names(tmp_path):
     states = [f"a long name\x0b of the state with number {number}" for number in range(30)]
-    write_json(tmp_path / "score.json", score(states=states, confusion=np.eye(30, dtype=int).tolist()))
-    figures(tmp_path / "figures", [], [str(tmp_path)], [], simulated=True)
+    confusion = np.eye(30, dtype=int).tolist()
+    draw_confusion(Album(tmp_path / "figures", simulated=True), score(states=states, confusion=confusion))
     (row,) = read_csv(tmp_path / "figures/captions.csv")
     texts = svg_texts(tmp_path / "figures" / row["file"])
     assert "Simulated data" in texts

@@ -1,4 +1,4 @@
-"""Results are never stale without saying so, and nothing of the user's is lost. One history of one project."""
+"""No result is stale without saying so, and no file of the user's is lost. The tests share a project."""
 
 import fcntl
 import os

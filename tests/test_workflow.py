@@ -9,20 +9,33 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
-from projects import QUICK, cli, hum, make_project, record, run, table, write_config, write_manifest
+from projects import (
+    QUICK,
+    TIMES,
+    cli,
+    costly_work,
+    hum,
+    make_project,
+    record,
+    run,
+    table,
+    write_config,
+    write_manifest,
+)
 
 import enginediag as ed
+from enginediag.signals.take import Signal, Take
 
-PIPELINES = ["vmmfcc/lstm", "vmd-cwt/cnn-svm", "spectrum/linear"]
+PIPELINES = ["vmmfcc/lstm", "vmd-cwt/cnn-svm", "spectrum/linear", "combined/linear"]
 
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    project = tmp_path_factory.mktemp("workflow") / "my project $(x) 测试"
+    project = tmp_path_factory.mktemp("workflow") / "my project $(x) {y} 测试"
     rows = make_project(project, QUICK)
     write_manifest(project, [*rows, record(project, "worn", 7) | {"label": ""}])
-    jobs = run(project)
-    assert (jobs["ingest"], jobs["sweep"], jobs["fit"], jobs["fit_head"]) == (4, 8, 9, 3)
+    work = costly_work(project)
+    assert (work["ingest"], work["sweep"], work["fit"], work["fit_head"]) == (4, 8, 12, 3)
     return project
 
 
@@ -36,6 +49,20 @@ def test_comparison_names_its_split_and_counts_takes(project):
     assert float(rows[2]["ci_low"]) == pytest.approx(0.5101, abs=1e-4)
 
 
+def test_the_library_gives_the_workflows_numbers(project, tmp_path):
+    compared = ed.compare(project / "recordings.csv", **QUICK)
+    compared.to_csv(tmp_path / "table.csv", index=False)
+    ours, theirs = (
+        pd.read_csv(f) for f in (tmp_path / "table.csv", project / "results/tables/comparison.csv")
+    )
+    pd.testing.assert_frame_equal(
+        *(own.drop(columns=TIMES & set(own)) for own in (ours, theirs)), check_exact=True
+    )
+    trained = ed.train(project / "recordings.csv", "vmd-cwt/cnn-svm", **QUICK)
+    stored = ed.load_model(project / "results/models/vmd-cwt/cnn-svm")
+    assert trained.diagnose(project / "worn_7.wav") == stored.diagnose(project / "worn_7.wav")
+
+
 @pytest.mark.parametrize("pipeline", PIPELINES)
 def test_predictions_hold_out_whole_takes_and_give_the_table(project, pipeline):
     predictions = pd.read_parquet(project / f"results/predictions/{pipeline}.parquet")
@@ -45,15 +72,13 @@ def test_predictions_hold_out_whole_takes_and_give_the_table(project, pipeline):
     assert float(row["accuracy"]) == pytest.approx((predictions.label == predictions.predicted).mean())
 
 
-@pytest.mark.parametrize("pipeline", PIPELINES)
+@pytest.mark.parametrize("pipeline", PIPELINES[:3])
 def test_diagnosis_extracts_the_features_of_training(project, pipeline):
-    from enginediag.signals.prepare import prepare
-
     features = pd.read_parquet(project / f"results/features/{pipeline.split('/')[0]}.parquet")
     stored = features[features.recording == "worn_1.wav"].features
-    recipe = ed.load_model(project / "results/models" / pipeline).pipeline.recipe
-    take = prepare(ed.read(project / "worn_1.wav"), None)
-    fresh = np.concatenate([recipe(batch) for batch in take.batches(recipe.window_s)])
+    parts = ed.load_model(project / "results/models" / pipeline).sensors[""].parts
+    take = Take({"": Signal.of(ed.read(project / "worn_1.wav"))})
+    fresh = np.hstack([part.recipe.transform(take, "") for part in parts])
     assert [bytes(row) for row in stored] == [row.tobytes() for row in fresh]
 
 
@@ -81,24 +106,32 @@ def test_verdicts_on_familiar_and_unfamiliar_sound(project):
         model.diagnose(ed.Recording(take[:100], 8000))
 
 
-def test_a_model_without_a_network_never_imports_tensorflow(project):
+@pytest.mark.parametrize("pipeline", PIPELINES[:3])
+def test_no_verdict_imports_tensorflow(project, pipeline):
     code = (
         "import sys, enginediag as ed; ed.load_model(sys.argv[1]).diagnose(sys.argv[2]); print(*sys.modules)"
     )
-    arguments = [project / "results/models/spectrum/linear", project / "worn_7.wav"]
+    arguments = [project / "results/models" / pipeline, project / "worn_7.wav"]
     modules = subprocess.check_output([sys.executable, "-c", code, *arguments], text=True).split()
-    assert "enginediag.models.heads.linear" in modules and "tensorflow" not in modules
+    assert "enginediag.diagnose.verdict" in modules and "tensorflow" not in modules
 
 
 def test_an_lstm_setting_reruns_the_lstm_alone(project):
     write_config(project, QUICK | {"lstm": {"epochs": 1, "units": 8}})
-    assert run(project, "results/tables/comparison.csv") == {"fit": 2, "score": 1, "table": 1}
+    assert run(project, "results/tables/comparison.csv") == {
+        "fit": 2,
+        "score": 1,
+        "trial_table": 1,
+        "publish_file": 1,
+    }
 
 
 def test_studies_share_their_fits(project):
     heads = [f"vmd-cwt/cnn-{head}" for head in ("svm", "rf", "elm", "lstm", "dbn", "softmax")]
     study = {"head_repeats": 1, "snr_db": [60, -20]}
-    write_config(project, QUICK | {"studies": ["heads", "noise"], "study": study, "pipelines": PIPELINES[2:]})
+    write_config(
+        project, QUICK | {"studies": ["heads", "noise"], "study": study, "pipelines": PIPELINES[2:3]}
+    )
     jobs = run(project, "results/tables/heads.csv", "results/tables/noise.csv")
     assert (jobs["fit"], jobs["extract"], jobs["fit_head"], jobs["add_noise"]) == (0, 0, 8, 2)
     assert [row["pipeline"] for row in table(project, "tables/heads.csv")] == heads

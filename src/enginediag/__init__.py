@@ -8,6 +8,7 @@ _HOMES = {
     "InputError": "errors",
     "Recording": "io.recording",
     "read": "io.read",
+    "track_speed": "signals.tracking",
     "tacho_speed": "signals.tacho",
     "channel_speed": "signals.tacho",
     "resample_by_angle": "signals.angle",

@@ -39,10 +39,10 @@ def read_entry(trained: Trained, entry: Entry) -> tuple[dict[str, Recording], Sp
 def _read(
     trained: Trained, entry: Entry, channels: dict[str, str] | None
 ) -> tuple[dict[str, Recording], Speed | None]:
-    settings = trained.config.speed
-    sensors, of_speed = sensor_sources(entry, channels), speed_sources(entry, settings)
+    config = trained.config
+    sensors, of_speed = sensor_sources(entry, channels), speed_sources(entry, config.speed)
     read = dict(read_sources([*sensors.values(), *of_speed]))
-    speed = measured_speed([Signal.of(read[source]) for source in of_speed], settings)
+    speed = measured_speed([Signal.of(read[source]) for source in of_speed], config)
     return {name: read[source] for name, source in sensors.items()}, speed
 
 

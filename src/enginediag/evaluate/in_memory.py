@@ -48,7 +48,7 @@ class InMemory:
         self.takes = [
             Take(
                 {sensor: read[own[row]][0] for sensor, own in project.sensor_sources.items()},
-                measured_speed([read[source][0] for source in project.speed_sources[row]], config.speed),
+                measured_speed([read[source][0] for source in project.speed_sources[row]], config),
                 entry.rpm,
             )
             for row, entry in enumerate(project.labelled)

@@ -10,6 +10,7 @@ from enginediag.io.manifest import Entry
 from enginediag.io.read import Wanted, read_channels
 from enginediag.io.recording import Recording
 from enginediag.settings.machine import SpeedSettings
+from enginediag.settings.project import Config
 from enginediag.signals.speed import Speed
 from enginediag.signals.take import ONLY_SENSOR, Signal
 
@@ -58,13 +59,13 @@ def speed_sources(entry: Entry, settings: SpeedSettings) -> list[Source]:
     return [replace(row, channel=name, scale=1.0) for name in (settings.tacho, settings.reference) if name]
 
 
-def measured_speed(signals: Sequence[Signal], settings: SpeedSettings) -> Speed | None:
+def measured_speed(signals: Sequence[Signal], config: Config) -> Speed | None:
     """From the signals of `speed_sources`."""
     if not signals:
         return None
     from enginediag.signals.tacho import channel_speed, tacho_speed
 
-    first = signals[0]
+    first, settings = signals[0], config.speed
     if not settings.pulses_per_rev:
         return channel_speed(first.samples, sample_rate=first.sample_rate)
     return tacho_speed(
@@ -72,6 +73,7 @@ def measured_speed(signals: Sequence[Signal], settings: SpeedSettings) -> Speed 
         sample_rate=first.sample_rate,
         pulses_per_rev=settings.pulses_per_rev,
         reference=signals[1].samples if signals[1:] else None,
+        strokes=config.machine.strokes,
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from enginediag.arrays import Columns
 from enginediag.io.json_files import read_json, write_json
-from enginediag.settings.machine import SpeedSettings
+from enginediag.settings.project import Config
 from enginediag.signals.sources import measured_speed
 from enginediag.signals.take import Outline, Signal, Take
 
@@ -68,7 +68,7 @@ def load_signal(stem: str) -> Signal:
 class StoredTake:
     signals: dict[str, str]
     speed_signals: list[str]
-    speed: SpeedSettings
+    config: Config
     nominal_rpm: float | None
 
     @property
@@ -78,7 +78,7 @@ class StoredTake:
     def load(self) -> Take:
         signals = {sensor: load_signal(stem) for sensor, stem in self.signals.items()}
         return Take(
-            signals, measured_speed([*map(load_signal, self.speed_signals)], self.speed), self.nominal_rpm
+            signals, measured_speed([*map(load_signal, self.speed_signals)], self.config), self.nominal_rpm
         )
 
 
