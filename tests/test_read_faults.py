@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import platform
 import shutil
 import sys
 import zipfile
@@ -255,6 +256,9 @@ class TestNamedArrays:
         assert_refused(save(fs=8000, mic=MIC, mic_time=2.5 * TIME), "contradicts")
         assert_refused(save(fs=8000, mic=MIC, t1=TIME, t2=2 * TIME), "several time columns")
 
+    def test_a_unit_in_a_name(self, save):
+        assert_reads(save(time_ms=1000 * TIME, mic=MIC))
+
     def test_fs_may_be_the_shaft(self, save):
         assert_refused(save(mic=MIC, fs=24.93), "shaft")
         assert_reads(save(mic=MIC, fs=24.93, sample_rate=8000))
@@ -295,6 +299,7 @@ def test_testlab_and_matlab_objects():
 
     assert_reads(export("s"), unit="")  # the values are in m/s², whatever the label says
     assert_refused(export("Hz"), "spectrum")
+    assert_reads(mat(mic=MIC, settings={"fs": 8000, "unused": []}))
     assert_refused(mat(mic=csc_matrix(MIC), rpm=RPM, fs=8000), "2 channels")
 
 
@@ -384,6 +389,8 @@ def test_collected_examples(shared):
     folder = shared / "daq" / "more"
     with (folder / "expected.csv").open(encoding="utf-8") as file:
         expectations = list(csv.DictReader(file))
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):  # where Dewesoft's library runs
+        expectations = [row for row in expectations if not row["file"].endswith(".dxd")]
     assert expectations
     for row in expectations:
         try:

@@ -144,6 +144,12 @@ def test_phones_and_cameras(tmp_path, name, codec, options):
         read(path, 2)
 
 
+def test_a_tag_that_is_not_utf_8(tmp_path):
+    path = encode(tmp_path / "a.m4a", "aac")
+    path.write_bytes(path.read_bytes().replace(b"SoundHandler", b"Pr\xfcfstand 12"))
+    assert_is_the_second_tone(read(path, 2))
+
+
 def test_an_mp3_that_does_not_state_its_length(tmp_path):
     """Its loud first frames would make libsndfile guess too short a length."""
     path = tmp_path / "a.mp3"

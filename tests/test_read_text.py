@@ -52,7 +52,10 @@ LAYOUTS = {
     "decimal comma alone": ("Abtastrate: 1000 Hz\nMic\n" + comma(rows("{v}")), None, ""),
     "stamps over midnight": (
         "When,Mic\n"
-        + "".join(f"{np.datetime64('2024-02-28T23:59:59.950') + i},{v}\n" for i, v in enumerate(VALUES)),
+        + "".join(
+            f"{np.datetime64('2024-02-28T23:59:59.950') + np.timedelta64(i, 'ms')},{v}\n"
+            for i, v in enumerate(VALUES)
+        ),
         None,
         "",
     ),
@@ -203,6 +206,24 @@ def test_a_header_that_numbers_the_columns_is_no_sample(save, header):
 @pytest.mark.parametrize("content", [rows("{v}\n"), rows("{v}\r\r"), "\n" + rows("{v}") + "\n\nEnd\n\n"])
 def test_a_lone_column_may_be_double_spaced_or_padded(save, content):
     assert read(save("mic\n" + content), None, 1000).samples.tolist() == VALUES.tolist()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ["Record Length,1.0e+02,", "Sample Interval,1.0e-03,", ",,", "Source,CH1,", "Horizontal Units,s,"],
+        ['"Record Length",100,"Points"', '"Sample Interval",1E-03,s', '"",,', '"Horizontal Offset",-0.05,s'],
+    ],
+)
+@pytest.mark.parametrize(
+    ("line", "channel"), [("{0},{1},{2},\r\n", None), ("{0},{1},7.5,,{0},{1},{2}\n", 11)]
+)
+def test_settings_beside_the_table(save, settings, line, channel):
+    margins = settings + [",,"] * 100
+    recording = read(
+        save("".join(line.format(margins[i], i / 1000, v) for i, v in enumerate(VALUES))), channel
+    )
+    assert (recording.samples.tolist(), recording.sample_rate) == (VALUES.tolist(), 1000)
 
 
 def timed(times, digits):

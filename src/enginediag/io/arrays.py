@@ -174,7 +174,7 @@ def _shared_words(clock: Column, column: Column) -> int:
 
 
 def _is_time_of_another(clock: Column, columns: Sequence[Column]) -> bool:
-    if clock.is_time or not _words(clock.label) & _TIME_WORDS:
+    if clock.is_time or not clock.length or not _words(clock.label) & _TIME_WORDS:
         return False
     is_named = any(c is not clock and c.length == clock.length and _shared_words(clock, c) for c in columns)
     return is_named and is_ramp(clock.fetch(slice(PEEK)))

@@ -36,6 +36,10 @@ class Clock:
     last_digit: float = 0.0  # the place to which `times` were printed, or 0 if they are binary
     is_own: bool = False  # whether `times` belong to one channel, which may run at a fraction of the rate
 
+    @property
+    def is_silent(self) -> bool:
+        return not self.stated and not self.doubt and self.times is None
+
     def rate(self) -> float:
         """The rate in Hz, or an InputError that says why the file does not settle it."""
         if self.doubt:

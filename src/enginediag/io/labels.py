@@ -145,6 +145,8 @@ def stated_axis(settings: Mapping[str, object]) -> tuple[str, str]:
 def axis_clock(name: str, unit: str, step: float = 0, times: NDArray[np.float64] | None = None) -> Clock:
     """The clock of an axis in a format whose axes are in seconds, unless they say otherwise."""
     unit = "" if is_time(unit, "") and not seconds_in(unit) else unit  # LabVIEW's default label is `Time`
+    if re.fullmatch(r"samples?|points?|index", unit or name, re.I):
+        return Clock()
     is_time_axis = seconds_in(unit) if unit else not name or is_time(name, "") or "time" in name.lower()
     if not is_time_axis or is_other_axis(name):
         return Clock(doubt=f"Its samples lie along '{f'{name} {unit}'.strip()}', which is not time.")

@@ -12,7 +12,7 @@ from enginediag.errors import InputError
 from enginediag.io.arrays import Column, array_columns, as_channels, unread_column
 from enginediag.io.channel import Channel
 from enginediag.io.clock import Clock
-from enginediag.io.labels import is_frequency, settings_clock, stated_axis
+from enginediag.io.labels import is_frequency, settings_clock, split_unit, stated_axis
 
 _UNIT_KEY = re.compile(r"(?:y_?|vertical_?)?units?(?:_?string)?", re.I)
 
@@ -42,10 +42,15 @@ def channels_of_variables(variables: Iterable[Variable], separator: str) -> list
             arrays[parent].append(variable)
         else:
             settings[parent][label] = _single(variable.value)
+    tables = {
+        parent: columns
+        for parent, members in arrays.items()
+        if (columns := [c for variable in members for c in _columns(variable, separator, settings[parent])])
+    }
     found = []
-    for parent, members in arrays.items():
-        shared = _clock_around(parent, separator, settings, arrays)
-        found += as_channels([c for v in members for c in _columns(v, separator, settings[parent], shared)])
+    for parent, columns in tables.items():
+        shared = _clock_around(parent, separator, settings, tables)
+        found += as_channels([replace(c, clock=shared) if c.clock.is_silent else c for c in columns])
     if not found:
         raise InputError("It holds no numeric array. Save the waveform as a plain array.")
     return [replace(found[0], number=1)] if len(found) == 1 else found
@@ -56,18 +61,20 @@ def _single(value: Any) -> object:
     return item.decode(errors="replace") if isinstance(item, bytes) else item
 
 
-def _columns(variable: Variable, separator: str, beside: Mapping[str, object], shared: Clock) -> list[Column]:
+def _columns(variable: Variable, separator: str, beside: Mapping[str, object]) -> list[Column]:
     name, label = variable.name, variable.name.rpartition(separator)[2]
     if isinstance(variable.value, Unread):
         return [unread_column(name, label, variable.value.kind)]
     own = {key: _single(value) for key, value in variable.attributes.items()}
     clock = settings_clock(own)
-    columns = array_columns(name, label, variable.value, _unit(own))
+    short_label, unit = split_unit(label)
+    columns = array_columns(name, short_label, variable.value, _unit(own) or unit)
     is_packed = own.get("scale_factor", 1) != 1
     return [
         replace(
             column,
-            clock=clock if clock.stated or clock.doubt else shared,
+            aliases=(label, *column.aliases),
+            clock=clock,
             unit=column.unit or ("" if column.is_time else _unit(beside)),
             needs_scale="is packed by a `scale_factor`" if is_packed else "",
             is_spectrum=is_frequency(*stated_axis({**beside, **own})),
@@ -90,6 +97,6 @@ def _clock_around(
     for keys in ([group], inner):
         clocks = [settings_clock(settings.get(key, {})) for key in keys]
         clock = Clock(tuple(s for c in clocks for s in c.stated), doubt=max([""] + [c.doubt for c in clocks]))
-        if clock.stated or clock.doubt:
+        if not clock.is_silent:
             return clock
     return _clock_around(group.rpartition(separator)[0], separator, settings, arrays) if group else Clock()

@@ -103,7 +103,7 @@ def states_its_length(file: BinaryIO, total: int) -> bool:
         if len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]]):
             raise truncated("its last page is incomplete")
         return page[14:18] == head[14:18]  # another serial number means another stream
-    if start or head.startswith(b"\xff"):
+    if head.startswith((b"\xff", b"\0")):
         # Without this tag, the length of an MP3 is a guess from its first frame.
         tag = re.search(rb"(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}(.{4})", head, re.S)
         size = int.from_bytes(tag[1]) if tag else 0

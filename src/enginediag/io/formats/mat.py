@@ -1,5 +1,6 @@
 """MATLAB files, version 7.3 (HDF5) and the earlier ones."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from enginediag.io.channel import Channel
 from enginediag.io.variables import Unread, Variable, channels_of_variables
 
 _OBJECT = Unread("a MATLAB object, such as a table, or a sparse matrix")
+_NEVER_A_SIGNAL = re.compile(r"\b(string|datetime|duration|categorical|function_handle)\b")
 # Simcenter Testlab describes the axis of `Signal.y_values` in `Signal.x_values`.
 _TESTLAB = {".x_values.increment": ".y_values.x_increment", ".x_values.quantity.label": ".y_values.x_unit"}
 
@@ -37,7 +39,7 @@ def _classic_variables(path: Path) -> Iterator[tuple[str, Any]]:
 def _unpack(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     """Arrays and strings under their MATLAB names."""
     if type(value) is not np.ndarray:
-        yield name, _OBJECT
+        yield name, "" if _NEVER_A_SIGNAL.search(f"{value} {value.dtype}") else _OBJECT
         return
     if value.dtype.names or value.dtype.kind == "O":
         for index, item in enumerate(value.ravel(order="F"), start=1):
@@ -63,7 +65,7 @@ def _hdf5_variables(path: Path) -> Iterator[tuple[str, Any]]:
     def unpack(name: str, node: Any) -> Iterator[tuple[str, Any]]:
         kind = node.attrs.get("MATLAB_class", b"")
         if "MATLAB_sparse" in node.attrs or "MATLAB_object_decode" in node.attrs:
-            yield name, _OBJECT
+            yield name, "" if _NEVER_A_SIGNAL.search(str(kind)) else _OBJECT
         elif isinstance(node, h5py.Group):
             for field in node:
                 if not field.startswith("#"):

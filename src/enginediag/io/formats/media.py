@@ -22,7 +22,7 @@ _PADDING_S = 0.25  # what an encoder's delay and a last video frame may add to a
 @contextmanager
 def _open(path: Path) -> Iterator[InputContainer]:
     options = {"format_whitelist": _FORMATS}
-    with path.open("rb") as file, av.open(file, "r", None, options, metadata_errors="replace") as media:
+    with path.open("rb") as file, av.open(file, "r", options=options, metadata_errors="replace") as media:
         yield media
 
 

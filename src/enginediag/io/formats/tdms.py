@@ -91,7 +91,7 @@ def _column(path: Path, file: Any, channel: Any) -> Column | None:
         partial(_fetch, path, channel.group_name, channel.name),
         unit,
         aliases=(channel.name, f"{channel.name} [{unit}]", f"{channel.group_name}/{label}"),
-        clock=next((clock for clock in (waveform, *named) if clock.stated or clock.doubt), Clock()),
+        clock=next((clock for clock in (waveform, *named) if not clock.is_silent), Clock()),
         is_spectrum=is_frequency(*stated_axis(properties)),
         is_mask=kind == "b",
         needs_scale=_why_unscaled(file, channel),

@@ -11,7 +11,7 @@ from enginediag.io.channel import truncated
 _LEAD_IN = 28
 _NEVER_CLOSED = (1 << 64) - 1
 # An object's path, or a property with its value. These only show where to ask npTDMS what changed.
-_SETTING = re.compile(rb"(/'[^\0]*')|(wf_increment.{12})|(unit_string|NI_Scal[\w\[\]]+)(?=(.{20}))", re.S)
+_SETTING = re.compile(rb"(/'[^\0]*')|(wf_increment|unit_string|NI_Scal[\w\[\]]+)(?=(.{12}[^\0]*))", re.S)
 _MENTION = re.compile(rb"wf_increment|wf_start_|unit_string|NI_Scal")
 
 
@@ -23,7 +23,7 @@ class Segment:
 
     @cached_property
     def settings(self) -> list[tuple[bytes, ...]]:
-        return _SETTING.findall(self.metadata + bytes(20))
+        return _SETTING.findall(self.metadata + bytes(12))
 
 
 def stating_segments(path: Path) -> list[Segment]:

@@ -21,7 +21,8 @@ from enginediag.io.formats.text.cells import NUMBER, NoTableError, Shape, find_s
 from enginediag.io.formats.text.preamble import axis_of, rates_for, stated_count
 from enginediag.io.formats.text.rows import LINE_END, LineError, Rows
 from enginediag.io.formats.text.table import TablePlan, plan_table
-from enginediag.io.labels import axis_clock, is_frequency
+from enginediag.io.formats.text.tektronix import has_settings_beside, with_settings_above
+from enginediag.io.labels import axis_clock, is_frequency, is_other_axis
 
 HEAD_BYTES = 1 << 18
 BLOCK_BYTES = 1 << 21
@@ -63,6 +64,8 @@ def channels_of_text(text: str) -> list[Channel]:
 def table_channels(blocks: Blocks, size: int, encoding: str) -> list[Channel]:
     """`size` is roughly the bytes in all the blocks."""
     head = _head(blocks)
+    if has_settings_beside(head):
+        return table_channels(lambda: with_settings_above(blocks()), size, encoding)
     lines = _lines(head, encoding)
     if "\0" in "".join(lines[:20]):
         raise NoTableError
@@ -176,6 +179,7 @@ def _clock(plan: TablePlan, rows: Rows, values: dict[int, NDArray[np.float64]], 
     stated = rates_for(column, [*plan.preamble, *rows.between], delimiter, is_aligned, unit)
     doubt, time = axis_clock(name, unit).doubt, plan.clock_of(column)
     if time is not None:
+        doubt = "" if plan.clocks[time] and not is_other_axis(name) else doubt
         digit = plan.last_digits.get(time, 0.0)
         return Clock(stated, values[time][:count], plan.clocks[time], doubt, digit)
     segments = "Its table comes in segments, with no time column to show that they join."

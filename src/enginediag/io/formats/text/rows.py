@@ -10,7 +10,16 @@ from pyarrow import csv
 
 from enginediag.errors import InputError
 from enginediag.io.channel import check_length, truncated
-from enginediag.io.formats.text.cells import NUMBER, STAMP, TIME_OF_DAY, holds_data, kind, split, to_float
+from enginediag.io.formats.text.cells import (
+    MISSING,
+    NUMBER,
+    STAMP,
+    TIME_OF_DAY,
+    holds_data,
+    kind,
+    split,
+    to_float,
+)
 from enginediag.io.formats.text.table import TablePlan
 
 LINE_END = re.compile(rb"\r\n?|\n")
@@ -181,9 +190,13 @@ class Rows:
         if kind(cell) != NUMBER or column in self.plan.shape.stamps:
             if column not in self.clocks:
                 return np.nan  # matters only if the rate is to come from it
+            if kind(cell) == MISSING:
+                raise LineError(
+                    offset, f"'{cell[:40]}' is NaN or missing. Repair it, or export the part without it."
+                )
             raise LineError(
                 offset,
-                f"'{cell[:40]}' is NaN or not a plain number. Export it with no units or digit groups.",
+                f"'{cell[:40]}' is not a plain number. Export it with no units or digit groups.",
             )
         mark = next((mark for mark in ".," if mark in cell), "")
         self.marks[column] = self.marks[column] or mark
