@@ -39,10 +39,10 @@ def read_entry(trained: Trained, entry: Entry) -> tuple[dict[str, Recording], Sp
 def _read(
     trained: Trained, entry: Entry, channels: dict[str, str] | None
 ) -> tuple[dict[str, Recording], Speed | None]:
-    settings = trained.config.speed
-    sensors, of_speed = sensor_sources(entry, channels), speed_sources(entry, settings)
+    config = trained.config
+    sensors, of_speed = sensor_sources(entry, channels), speed_sources(entry, config.speed)
     read = dict(read_sources([*sensors.values(), *of_speed]))
-    speed = measured_speed([Signal.of(read[source]) for source in of_speed], settings)
+    speed = measured_speed([Signal.of(read[source]) for source in of_speed], config)
     return {name: read[source] for name, source in sensors.items()}, speed
 
 
@@ -54,7 +54,9 @@ def given_recordings(trained: Trained, given: Recording | Mapping[str, Recording
     for name, recording in recordings.items():
         samples = as_signal(recording.samples)
         if samples.ndim != 1 or not 0 < recording.sample_rate < np.inf:
-            raise InputError("A Recording holds one channel as a 1-D array, and a positive sample rate in Hz.")
+            raise InputError(
+                "A Recording holds one channel as a 1-D array, and a positive sample rate in Hz."
+            )
         recordings[name] = replace(recording, samples=samples)
     return recordings
 
@@ -69,7 +71,9 @@ def as_take(
 ) -> Take:
     signals = {}
     for sensor, own in trained.sensors.items():
-        _require_comparable(f"{name}, sensor '{sensor}'" if sensor else name, recordings[sensor], own.mounting)
+        _require_comparable(
+            f"{name}, sensor '{sensor}'" if sensor else name, recordings[sensor], own.mounting
+        )
         signals[sensor] = Signal.of(recordings[sensor], own.mounting.sample_rate, start_s or 0.0)
     return Take(signals, speed, rpm)
 

@@ -48,7 +48,7 @@ class InMemory:
         self.takes = [
             Take(
                 {sensor: read[own[row]][0] for sensor, own in project.sensor_sources.items()},
-                measured_speed([read[source][0] for source in project.speed_sources[row]], config.speed),
+                measured_speed([read[source][0] for source in project.speed_sources[row]], config),
                 entry.rpm,
             )
             for row, entry in enumerate(project.labelled)
@@ -62,7 +62,7 @@ class InMemory:
 
     def score(self, trial: Trial) -> Score:
         folds = list(self.survey.folds(trial.members[0].features, self.config).tested)
-        held_out = [[fit.held_out for fit in self._fits(member, folds)] for member in trial.members]
+        held_out = [[fit.held_out for fit in self.fits(member, folds)] for member in trial.members]
         return score_trial(trial, self.survey, held_out, self._says(trial), self.detections)[0]
 
     def train(self, trial: Trial) -> Trained:
@@ -70,8 +70,10 @@ class InMemory:
         if len({row.label for row in self.survey.rows}) == 1:
             return assemble(trial, self.survey, ingested, self.detections, [], {}, None)
         folds = list(self.survey.folds(trial.members[0].features, self.config).all)
-        finals = [self._fits(member, folds)[folds.index(FINAL)] for member in trial.members]
-        return assemble(trial, self.survey, ingested, self.detections, finals, self._says(trial), self.score(trial))
+        finals = [self.fits(member, folds)[folds.index(FINAL)] for member in trial.members]
+        return assemble(
+            trial, self.survey, ingested, self.detections, finals, self._says(trial), self.score(trial)
+        )
 
     def _once(self, key: object, make: Callable[[], T]) -> T:
         if repr(key) not in self._made:
@@ -100,10 +102,15 @@ class InMemory:
         key = ("extract", features, sensor, choice)
         return self._once(key, lambda: _on_all_cores(extract, range(len(self.takes))))
 
-    def _fits(self, member: Member, names: list[str]) -> list[Fit]:
-        folds, choices = self.survey.folds(member.features, self.config), self._choices(member.features, member.sensor)
-        bases = dict(zip(names, self._fits(member.base, names), strict=True)) if member.base else {}
-        tables = {name: self._extracted(member.features, member.sensor, choices[name].learned) for name in names}
+    def fits(self, member: Member, names: list[str]) -> list[Fit]:
+        folds, choices = (
+            self.survey.folds(member.features, self.config),
+            self._choices(member.features, member.sensor),
+        )
+        bases = dict(zip(names, self.fits(member.base, names), strict=True)) if member.base else {}
+        tables = {
+            name: self._extracted(member.features, member.sensor, choices[name].learned) for name in names
+        }
 
         def fit(name: str) -> Fit:
             if bases:
@@ -118,4 +125,6 @@ class InMemory:
             return {}
         parts = parts_of(stand_in.features)
         extracted = {sensor: [self._extracted(part, sensor) for part in parts] for sensor in self.ingested}
-        return self._once(("weigh", parts), lambda: weigh(self.survey.folds(parts[0], self.config), extracted))
+        return self._once(
+            ("weigh", parts), lambda: weigh(self.survey.folds(parts[0], self.config), extracted)
+        )
