@@ -10,11 +10,11 @@ import numpy as np
 from enginediag.arrays import Floats, Indices, Mask, Singles
 from enginediag.errors import InputError
 from enginediag.features.spectrum import band_edges
-from enginediag.features.vitals import LEVEL, PATTERN, RPM, UNEVENNESS, has_cycles, without_speed
+from enginediag.features.vitals import LEVEL, RPM, has_cycles, without_speed
 from enginediag.models.arrays import StoredAsArrays
 from enginediag.models.checks.closeness import MOST, Closeness, Example, thinned
 from enginediag.models.checks.machine import SameMachine
-from enginediag.models.checks.patterns import mean_row
+from enginediag.models.checks.patterns import knocks, mean_row
 
 _MOST_EXAMPLES = 256
 _FEWEST_OF_A_STATE = 48
@@ -129,9 +129,8 @@ def _is_true_speed(usual: Sequence[Example], everything: Sequence[Example]) -> b
     means = np.array([mean_row(take.rows) for take in usual])
     if has_cycles(means).mean() < MOST:
         return False
-    repeats = np.sqrt(2 * np.square(means[:, PATTERN]).mean(axis=1)) > means[:, UNEVENNESS].mean(axis=1)
     speeds = np.log([mean_row(take.rows)[RPM] for take in everything])
     conditions = np.array([take.condition for take in everything])
     shared = [speeds[conditions == condition] for condition in np.flatnonzero(np.bincount(conditions) > 1)]
     agree = [np.abs(own - np.median(np.nan_to_num(own))) < _SAME_SPEED for own in shared]
-    return bool(repeats.mean() >= MOST or not agree or np.concatenate(agree).mean() >= MOST)
+    return bool(knocks(means).mean() >= MOST or not agree or np.concatenate(agree).mean() >= MOST)

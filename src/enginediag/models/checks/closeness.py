@@ -12,7 +12,7 @@ from enginediag.features.vitals import LEVEL, RPM, has_cycles
 from enginediag.models.checks.catalog import CHECKS, Check
 from enginediag.models.checks.expectation import Expectation, Expected
 from enginediag.models.checks.limits import Limit, Variation, highest
-from enginediag.models.checks.patterns import mean_row, turned, turned_alike
+from enginediag.models.checks.patterns import knocks, mean_row, turned, turned_alike
 
 MOST = 0.9
 _FOLDS = 10
@@ -89,6 +89,10 @@ class Closeness:
         return [check for check in CHECKS if check.name in self.limits]
 
     @cached_property
+    def knocks(self) -> bool:
+        return bool(knocks(self.examples).mean() >= MOST)
+
+    @cached_property
     def _expectation(self) -> Expectation:
         return Expectation(self.examples.astype(np.float64), self.by_speed)
 
@@ -96,11 +100,14 @@ class Closeness:
         """Each row is the mean of so many `windows`."""
         expected = self._expectation(rows)
         aligned = turned(rows, expected.rows)
+        # An engine without its cycle is not as it was. A faint shaft may just not have been found.
+        untracked = ~has_cycles(rows) & (not self.knocks)
         typical, strict, loose = [], [], []
         for check in self.checks:
             own = self.limits[check.name]
             distance = check.distance(own.metric(check.values(aligned) - check.values(expected.rows)))
             scatter = own.scatter(expected, windows)
+            distance = np.where(untracked & check.needs_cycles, scatter, distance)
             typical.append(distance / scatter)
             strict.append(typical[-1] / own.limit)
             loose.append(distance / (_LOOSE * np.hypot(own.limit * scatter, own.disturbed)))

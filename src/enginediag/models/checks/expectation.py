@@ -34,17 +34,19 @@ class Expectation:
     by_speed: bool
 
     def __call__(self, rows: Floats) -> Expected:
+        own, known = (self._sound(values) for values in (rows, self.examples))
+        nearest = self.examples[(np.square(known).sum(axis=1) - 2 * own @ known.T).argmin(axis=1)]
         if not self.by_speed:
-            own, known = (self._sound(values) for values in (rows, self.examples))
-            nearest = (np.square(known).sum(axis=1) - 2 * own @ known.T).argmin(axis=1)
-            return Expected(self.examples[nearest], np.zeros(len(rows)), np.ones(len(rows)))
-        known = self._speeds(self.examples)
-        asked = self._speeds(rows).clip(known.min() - _FARTHEST, known.max() + _FARTHEST)
-        across = _kernel(asked[:, None], known)
+            return Expected(nearest, np.zeros(len(rows)), np.ones(len(rows)))
+        speeds, is_guess = self._speeds(self.examples), np.isnan(rows[:, RPM])
+        asked = np.where(is_guess, self._speeds(nearest), self._speeds(rows))
+        asked = asked.clip(speeds.min() - _FARTHEST, speeds.max() + _FARTHEST)
+        across = _kernel(asked[:, None], speeds)
         weights = across @ self._inverse
         take_doubt = np.square(weights).sum(axis=1)
-        doubt = _kernel(asked, asked) - (weights * across).sum(axis=1) - take_doubt
-        return Expected(weights @ np.nan_to_num(self.examples), doubt.clip(0) / SPEED_VARIANCE, take_doubt)
+        doubt = (_kernel(asked, asked) - (weights * across).sum(axis=1) - take_doubt) / SPEED_VARIANCE
+        doubt = np.maximum(doubt, is_guess * min(np.ptp(speeds) / _SPEED_REACH, 1))
+        return Expected(weights @ np.nan_to_num(self.examples), doubt, take_doubt)
 
     @cached_property
     def _inverse(self) -> Floats:
@@ -57,7 +59,7 @@ class Expectation:
         return float(np.median(speeds)) if len(speeds) else np.nan
 
     def _speeds(self, rows: Floats) -> Floats:
-        """A row without a speed counts as one of middling speed."""
+        """An example without a speed counts as one of middling speed."""
         return np.nan_to_num(np.log(rows[:, RPM] / self._middle_rpm))
 
     @cached_property

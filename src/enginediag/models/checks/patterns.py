@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from enginediag.arrays import Floats
-from enginediag.features.vitals import CYCLE_BANDS, HARMONICS, PATTERN, RPM, has_cycles
+from enginediag.arrays import Floats, Mask
+from enginediag.features.vitals import CYCLE_BANDS, HARMONICS, PATTERN, RPM, UNEVENNESS, has_cycles
 
 _STEPS = 720
 _TURNS = np.exp(2j * np.pi * np.outer(np.arange(1, HARMONICS + 1), np.arange(_STEPS)) / _STEPS)
@@ -36,6 +36,11 @@ def turned(rows: NDArray[Any], like: Floats) -> Floats:
 def turned_alike(rows: NDArray[Any]) -> Floats:
     strongest = rows[np.square(rows[:, PATTERN]).sum(axis=1).argmax()]
     return turned(rows, turned(rows, strongest).mean(axis=0))
+
+
+def knocks(means: NDArray[Any]) -> Mask:
+    """Whether each take's cycles repeat more than they differ, as an engine's do."""
+    return np.sqrt(2 * np.square(means[:, PATTERN]).mean(axis=1)) > means[:, UNEVENNESS].mean(axis=1)
 
 
 def mean_row(rows: NDArray[Any]) -> Floats:
