@@ -86,8 +86,9 @@ def test_every_feature(name):
     )
     assert len(set(names)) == len(names) == x[0].size
     np.testing.assert_array_equal(Recipe(**recipe.stored).transform(take, ""), x)
-    alone = recipe.transform(take, "", Spans(np.array([2]), batch.spans.length))
-    np.testing.assert_allclose(alone[0], x[2], atol=1e-5)
+    if not feature.uses_speed:  # cycles reach beyond their window
+        alone = recipe.transform(take, "", Spans(np.array([2]), batch.spans.length))
+        np.testing.assert_allclose(alone[0], x[2], atol=1e-5)
 
 
 @pytest.mark.parametrize("name", [*FEATURES, *COMBINATIONS])

@@ -7,8 +7,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import soundfile
-from enginediag.jobs.files import write_json
-from enginediag.jobs.layer_figures import embed
 from projects import attempt, run
 
 from enginediag.evaluate.dataset import Labelled
