@@ -8,10 +8,9 @@ from enginediag.arrays import Floats, Indices
 from enginediag.evaluate.leaks.marks import Bits, likeness
 from enginediag.evaluate.leaks.spectra import Signature
 
-# Noise agrees to under 0.4. Takes of a machine that repeats itself agree as its own cycles do, but over many
-# marks seldom above 0.62. A mean over few marks needs a margin on top.
-CHANCE_LIKENESS = (0.4, 0.62)
-MARGIN = 0.3
+# Takes of a machine that repeats itself agree as its own cycles do, but over many marks seldom above this.
+CHANCE_LIKENESS = 0.62
+MARGIN = 0.3  # on top, for one mark
 KEY_STRIDE = 3  # bytes
 PAIRS_AT_ONCE = 4096
 
@@ -22,7 +21,7 @@ def copies(signatures: Sequence[Signature]) -> Indices:
     echoes = np.array([s["echo"] for s in signatures])
     counts = np.array([len(s["mark_steps"]) for s in signatures])
     owner = np.repeat(np.arange(len(counts)), counts)
-    anchors = _anchors(bits, owner, np.maximum(echoes, sum(CHANCE_LIKENESS) / 2)[owner])
+    anchors = _anchors(bits, owner, np.maximum(echoes, CHANCE_LIKENESS)[owner])
     # All marks on one line, with the recordings too far apart for a shifted one to reach a third.
     line = steps + owner * (2 * steps.max(initial=0) + 10)
     found = [np.empty((2, 0), np.int64)]
@@ -30,8 +29,7 @@ def copies(signatures: Sequence[Signature]) -> Indices:
         part = anchors[:, start : start + PAIRS_AT_ONCE]
         pairs = owner[part]
         room, shared, mean = _overlaps(line, bits, counts, pairs, line[part[1]] - line[part[0]])
-        echo = echoes[pairs].max(axis=0)
-        least = np.maximum(echo, np.clip(echo, *CHANCE_LIKENESS) + MARGIN / np.sqrt(shared))
+        least = np.maximum(echoes[pairs].max(axis=0), CHANCE_LIKENESS + MARGIN / np.sqrt(shared))
         found.append(pairs[:, (3 * shared >= room) & (mean > least)])
     return np.concatenate(found, axis=1)
 
@@ -44,7 +42,7 @@ def _anchors(bits: Bits, owner: Indices, least: Floats) -> Indices:
         keys = bits.take(range(shift, shift + 8), axis=1, mode="wrap").view(">u8")[:, 0]
         order = np.argsort(keys.astype(np.uint64))
         ordered = bits.take(order, axis=0)
-        near = np.flatnonzero(likeness(ordered[1:], ordered[:-1]) > CHANCE_LIKENESS[0])
+        near = np.flatnonzero(likeness(ordered[1:], ordered[:-1]) > CHANCE_LIKENESS)
         found.append(np.sort([order[near], order[near + 1]], axis=0))
     pairs = np.concatenate(found, axis=1)
     alike = likeness(*bits[pairs])

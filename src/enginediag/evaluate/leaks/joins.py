@@ -16,6 +16,7 @@ from enginediag.evaluate.leaks.spectra import Signature, mean_power
 
 ORDER = 256
 POOLS = (1, 4, 16)  # samples averaged: the first sees the fine waveform, the last the slow tones
+LATEST_DECOY = 1024  # samples
 MOST_POINTS = 1 << 15  # at each end, for the spectrum
 FLOOR = 1e-6  # of the mean power, as the ends are kept in half precision
 CANDIDATES = (5, 24)
@@ -23,29 +24,37 @@ DECOYS = (1, 16)
 TRIALS = 20_000  # small projects get more candidates and decoys, up to so many in all
 PAIRS_AT_ONCE = 128
 LEAST_MARGIN = 1.0
-LEAST_JOINS = 3
-FALSE_SHARE = 0.04
+FADED = 0.03  # of the RMS
+CHANCE = 3e-4  # that real starts beat the decoys so often among unrelated clips
+FALSE_JOINS, FALSE_SHARE = 0.25, 0.02  # expected among the joins found
+
+# The starts lie end to end in one array, as each pooling needs another length to reach the latest decoy.
+_HEAD_EDGES = np.cumsum([0, *(ORDER + LATEST_DECOY // pool for pool in POOLS)])
 
 
 def ends(samples: Floats) -> Signature:
     """For each pooling: the start, the end, and the cepstrum of a smoothed spectrum."""
-    heads, tails, cepstra = (np.zeros((len(POOLS), n), np.float16) for n in (2 * ORDER, ORDER, ORDER))
+    heads = np.zeros(_HEAD_EDGES[-1], np.float16)
+    tails, cepstra = np.zeros((2, len(POOLS), ORDER), np.float16)
     mean, scale = samples.mean(), float(np.ptp(samples)) or 1.0
     for level, pool in enumerate(POOLS):
         count = min(len(samples) // pool, MOST_POINTS)
-        if count < 2 * ORDER:
+        kept = heads[_HEAD_EDGES[level] : _HEAD_EDGES[level + 1]]
+        if count < len(kept):
             continue
         # Pools are counted from the cut, so that those of two clips form one series.
         parts = samples[: count * pool], samples[-count * pool :]
         head, tail = ((part.reshape(-1, pool) @ np.full(pool, 1 / pool) - mean) / scale for part in parts)
-        heads[level], tails[level] = head[: 2 * ORDER], tail[-ORDER:]
+        kept[:], tails[level] = head[: len(kept)], tail[-ORDER:]
         series = head if count < MOST_POINTS else np.concatenate([head, tail])
         # More coefficients than this would add more error than they explain.
         order = min(ORDER, 2 * math.isqrt(len(series)))
         power = mean_power(series.astype(np.float32), 4 * order, 4 * ORDER)
         cepstrum = np.fft.irfft(np.log(power + FLOOR * power.mean() + 1e-20))
         cepstra[level, 1:order] = cepstrum[1:order] * np.linspace(1, 0, order)[1:]
-    return {"heads": heads, "tails": tails, "cepstra": cepstra, "scale": np.array(scale)}
+    edges = np.array([samples[:ORDER], samples[::-1][:ORDER]])
+    faded = abs(edges[:, 0]) <= FADED * edges.std(axis=1)
+    return {"heads": heads, "tails": tails, "cepstra": cepstra, "scale": np.array(scale), "faded": faded}
 
 
 def _energy(x: NDArray[np.floating]) -> Floats:
@@ -63,7 +72,8 @@ def _fits(signatures: Sequence[Signature], pairs: Indices, shifts: Indices) -> t
     def spectrum(x: NDArray[np.floating]) -> NDArray[np.complexfloating]:
         return np.fft.rfft(x, size, norm="forward") * np.float32(size)
 
-    starts = heads.astype(np.float32)[:, :, shifts[:, None] + np.arange(ORDER)]
+    firsts = _HEAD_EDGES[:-1, None] + shifts // np.array(POOLS)[:, None]
+    starts = heads.astype(np.float32).take(firsts[..., None] + np.arange(ORDER), axis=1)
     forwards, backwards = spectrum(starts), spectrum(starts[..., ::-1])
     pasts, cepstra = spectrum(tails.astype(np.float32)), cepstra.astype(np.float32)
     roots = np.exp(-spectrum(cepstra) / 2)
@@ -104,13 +114,17 @@ def _margins(signatures: Sequence[Signature], sounds: Sounds, total: int) -> tup
     nearest = np.argpartition(distances, candidates)[:, : candidates + 1]
     pairs = np.stack([np.repeat(np.arange(count), candidates + 1), nearest.ravel()])
     # Uneven shifts, so that no tone keeps its phase in them all.
-    shifts = np.rint(ORDER * (np.arange(decoys + 1) / (decoys + 0.3)) ** 0.8).astype(np.int64)
-    fits, silent = _fits([signatures[row] for row in sounds.rows], pairs, shifts)
+    steps = LATEST_DECOY / POOLS[-1] * (np.arange(decoys + 1) / decoys) ** 0.8
+    shifts = POOLS[-1] * steps.astype(np.int64)
+    batch = [signatures[row] for row in sounds.rows]
+    fits, silent = _fits(batch, pairs, shifts)
     # A file whose end runs on into its own start holds whole periods, and fits any other such file.
     own = pairs[0] == pairs[1]
     looped = 2 * fits[own][pairs].max(axis=0)
     rivals = [silent, looped, *(_runner_up(fits, side, count) for side in pairs)]
     margins = fits - np.max(rivals, axis=0).clip(0)
+    faded_in, faded_out = np.transpose([s["faded"] for s in batch])
+    margins[faded_out[pairs[0]] & faded_in[pairs[1]], 0] = 0
     return sounds.rows[pairs[:, ~own]], margins[~own]
 
 
@@ -123,8 +137,10 @@ def joins(signatures: Sequence[Signature], batches: Sequence[Sounds]) -> Indices
     order = np.argsort(-best, kind="stable")[: np.sum(best > LEAST_MARGIN)]
     # Between unrelated clips, a real start wins as often as each of its decoys.
     real = margins[order].argmax(axis=1) == 0
-    found = real.cumsum()
-    false = ((~real).cumsum() + 1) / (margins.shape[1] - 1)
-    enough = np.flatnonzero((false <= FALSE_SHARE * found) & (found >= LEAST_JOINS))
-    last = enough.max(initial=-1) + 1
+    found, fooled, decoys = real.cumsum(), (~real).cumsum(), margins.shape[1] - 1
+    log_factorials = np.log(np.arange(len(real) + 1).clip(1)).cumsum()
+    log_ways = log_factorials[1:] - log_factorials[found] - log_factorials[fooled]
+    clear = log_ways - found * math.log(decoys + 1) <= math.log(CHANCE)
+    clean = (fooled + 1) / decoys <= FALSE_JOINS + FALSE_SHARE * found
+    last = np.flatnonzero(clean).max(initial=-1) + 1 if np.any(clear & clean) else 0
     return pairs[:, order[:last][real[:last]]]

@@ -15,7 +15,9 @@ BANDS = 384
 BATCH = 2048  # so many recordings are compared all with all
 # A distance of 1 is what two clips of a steady take have between them.
 FARTHEST_CLIPS = 4.0
+ONE_SOUND = 2.0
 LEAST_GAP = 1.4
+FAMILY_SHARE = 2 / 3
 IGNORED_BANDS = BANDS // 10
 
 
@@ -99,11 +101,7 @@ def _spanning_tree(distances: Singles) -> tuple[Indices, Indices]:
     return np.arange(1, count), parents[1:]
 
 
-def families(sounds: Sounds) -> list[Indices]:
-    """Sets of recordings that differ about as little as their own halves do, and clearly more from the rest.
-
-    Any two takes may be alike by chance, so there are none unless several hold most of the recordings.
-    """
+def _tree(sounds: Sounds) -> _Branch:
     first, second = _spanning_tree(sounds.distances())
     lengths = sounds.broad_distances(first, second)
     branches = [_Branch([member]) for member in range(len(sounds.rows))]
@@ -117,7 +115,23 @@ def families(sounds: Sounds) -> list[Indices]:
         large.height = max(1.0, lengths[edge])
         for member in small.members:
             branches[member] = large
-    found = branches[0].families
-    if len(found) < 2 or 3 * sum(map(len, found)) < 2 * len(sounds.rows):
-        return []
-    return [np.sort(sounds.rows[family]) for family in found]
+    return branches[0]
+
+
+def families(cells: Sequence[Sounds]) -> list[Indices]:
+    """Sets of recordings that differ about as little as their own halves do, and clearly more from the rest.
+
+    Any two takes may be alike by chance, so a cell has none unless several hold most of its recordings.
+    """
+    found, whole = [], []
+    for sounds in cells:
+        tree = _tree(sounds)
+        if len(tree.families) > 1 and sum(map(len, tree.families)) >= FAMILY_SHARE * len(sounds.rows):
+            found += [np.sort(sounds.rows[family]) for family in tree.families]
+        elif tree.height <= ONE_SOUND:
+            whole.append(np.sort(sounds.rows))
+    # A cell of one sound may be honest repeats. It counts as clips only where the others are cut likewise.
+    if sum(map(len, found)) >= FAMILY_SHARE * sum(len(sounds.rows) for sounds in cells):
+        largest = max(map(len, found), default=0)
+        found += [rows for rows in whole if len(rows) <= largest]
+    return found

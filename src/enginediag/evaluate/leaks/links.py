@@ -37,11 +37,9 @@ def same_take(signatures: Sequence[Signature], cells: Sequence[Hashable | None] 
     links = [Link(first, second, "copy") for first, second in copies(signatures).T.tolist()]
     batches = [sounds for rows in by_rate for sounds in Sounds.batches(signatures, rows)]
     links += [Link(first, second, "consecutive") for first, second in joins(signatures, batches).T.tolist()]
-    for rows in _by_cell(by_rate, cells) if cells is not None else []:
-        for sounds in Sounds.batches(signatures, rows):
-            links += [
-                Link(*pair, "alike") for family in families(sounds) for pair in pairwise(family.tolist())
-            ]
+    if cells is not None:
+        batches = [sounds for rows in _by_cell(by_rate, cells) for sounds in Sounds.batches(signatures, rows)]
+        links += [Link(*pair, "alike") for family in families(batches) for pair in pairwise(family.tolist())]
     # A pair is given once, under the surest kind.
     return sorted({frozenset(link[:2]): link for link in reversed(links)}.values())
 
@@ -58,4 +56,4 @@ def _by_cell(by_rate: list[Indices], cells: Sequence[Hashable | None]) -> list[I
         for row in rows:
             if cells[row] is not None:
                 members[rate, cells[row]].append(row)
-    return [np.array(rows) for rows in members.values() if len(rows) >= 4]  # two families of two
+    return [np.array(rows) for rows in members.values()]
