@@ -89,10 +89,11 @@ def test_consecutive_clips_are_found_in_any_order():
     assert sorted((order[a], order[b]) for a, b, _ in found) == [(i, i + 1) for i in range(12) if i % 3 < 2]
 
 
-@pytest.mark.parametrize("labels", ["ABAB", "AAAB"])
-def test_clips_with_gaps_are_found_within_their_label(labels):
+@pytest.mark.parametrize(("labels", "normalised"), [("ABAB", False), ("AAAB", False), ("ABAB", True)])
+def test_clips_with_gaps_are_found_within_their_label(labels, normalised):
     takes = [simulated(0, 6, rpm) for rpm in (700, 800, 900, 1000)]
     clips = [clip[:-3000] for take in takes for clip in np.split(take, 3)]
+    clips = [clip / abs(clip).max() for clip in clips] if normalised else clips
     found = links(clips, SIMULATED_RATE, np.repeat(list(labels), 3).tolist())
     assert takes_of(found, 12) == np.repeat([0, 3, 6, 9], 3).tolist()
     assert links(clips, SIMULATED_RATE, [None] * 12) == []
@@ -105,7 +106,9 @@ def test_separate_takes_of_steady_tones_are_not_linked(count, seconds):
 
 
 def test_separate_simulated_takes_are_not_linked():
-    assert links([simulated(take, 0.5) for take in range(150)], SIMULATED_RATE, ["normal"] * 150) == []
+    signatures = [signature(simulated(take, 0.5), SIMULATED_RATE) for take in range(160)]
+    assert same_take(signatures, ["normal"] * 160) == []
+    assert not any(same_take(signatures[start : start + 8], list("AB" * 4)) for start in range(0, 160, 8))
 
 
 def test_takes_that_all_start_in_phase_and_hold_whole_periods_are_not_linked():
@@ -133,7 +136,7 @@ def test_odd_recordings_link_nothing():
 
 def test_a_large_project_is_compared_in_batches_of_like_sounds(monkeypatch):
     monkeypatch.setattr(likeness, "BATCH", 6)
-    clips = [clip for take in range(2) for clip in np.split(ringing(take, 3) + take * hum("worn", 0, 3), 6)]
+    clips = [clip for take in (ringing(0), np.gradient(ringing(1))) for clip in np.split(take, 6)]
     assert takes_of(links(clips, RATE), 12) == [0] * 6 + [6] * 6
 
 

@@ -84,8 +84,8 @@ def confounds(
     states = sorted(set(labels))
     if len(states) < 2:
         return []
-    state, take = _numbered(labels), _numbered(np.asarray(takes).tolist())
-    cell = _numbered((take * len(states) + state).tolist())
+    state, take = _numbered(labels), _numbered(takes)
+    cell = _numbered(take * len(states) + state)
     unit = _categories(properties[held_out_by]) if held_out_by in properties else take
     if held_out_by in WITHIN_TAKES:
         unit = np.arange(len(take))
@@ -99,9 +99,8 @@ def confounds(
     return [confound for confound in found if confound]
 
 
-def _numbered(values: Sequence[str | int]) -> Indices:
-    places = {value: place for place, value in enumerate(sorted(set(values)))}
-    return np.array([places[value] for value in values], np.int64)
+def _numbered(values: Sequence[str] | Indices) -> Indices:
+    return np.unique(values, return_inverse=True)[1]
 
 
 def _categories(cells: Sequence[str | float]) -> Indices:

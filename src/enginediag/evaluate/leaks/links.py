@@ -9,10 +9,13 @@ import numpy as np
 
 from enginediag.arrays import Indices
 from enginediag.evaluate.leaks.copies import copies
+from enginediag.evaluate.leaks.families import families
 from enginediag.evaluate.leaks.joins import joins
-from enginediag.evaluate.leaks.likeness import Sounds, families
+from enginediag.evaluate.leaks.likeness import Sounds
 from enginediag.evaluate.leaks.spectra import Signature
 from enginediag.signals.take import RATE_TOLERANCE
+
+CUT_SHARE = 0.2  # joins for each recording, in a project that comes in clips
 
 Kind = Literal["copy", "consecutive", "alike"]
 
@@ -36,10 +39,12 @@ def same_take(signatures: Sequence[Signature], cells: Sequence[Hashable | None] 
     by_rate = _by_rate(signatures)
     links = [Link(first, second, "copy") for first, second in copies(signatures).T.tolist()]
     batches = [sounds for rows in by_rate for sounds in Sounds.batches(signatures, rows)]
-    links += [Link(first, second, "consecutive") for first, second in joins(signatures, batches).T.tolist()]
+    joined = joins(signatures, batches).T.tolist()
+    links += [Link(first, second, "consecutive") for first, second in joined]
     if cells is not None:
         batches = [sounds for rows in _by_cell(by_rate, cells) for sounds in Sounds.batches(signatures, rows)]
-        links += [Link(*pair, "alike") for family in families(batches) for pair in pairwise(family.tolist())]
+        found = families(batches, known_cut=len(joined) >= CUT_SHARE * len(signatures))
+        links += [Link(*pair, "alike") for family in found for pair in pairwise(family.tolist())]
     # A pair is given once, under the surest kind.
     return sorted({frozenset(link[:2]): link for link in reversed(links)}.values())
 

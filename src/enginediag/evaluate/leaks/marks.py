@@ -29,6 +29,7 @@ Bits = NDArray[np.uint8]
 
 
 def marks(samples: Floats, sample_rate: float) -> Signature:
+    """Their times and bits, and the echo: how alike two marks within this recording get."""
     # A slow recording gets a lower octave. A very short one gets a higher, whose marks are shorter.
     octave = min(math.floor(math.log2(sample_rate / LEAST_RATE)), int(len(samples) < SHORT_S * sample_rate))
     low, high = (hz * 2.0**octave / sample_rate for hz in BAND_HZ)
@@ -41,7 +42,7 @@ def marks(samples: Floats, sample_rate: float) -> Signature:
         block = samples[start:end]
         if len(block) > overlap and block.min() < block.max():
             places, bits, echo = _block_marks(block, low, high, max(MARKS // count, LEAST_MARKS_A_BLOCK))
-            found.append(((start + places) / step, bits, np.full(len(places), echo)))
+            found.append(((start + places) / step, bits, np.array([echo])))
     steps, bits, echoes = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(steps)
     return {"mark_steps": steps[order], "mark_bits": bits[order], "echo": np.array(echoes.max(initial=0))}

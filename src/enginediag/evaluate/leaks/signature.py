@@ -10,7 +10,7 @@ from enginediag.evaluate.leaks.spectra import Signature
 
 
 def signature(samples: Floats, sample_rate: float) -> Signature:
-    """A few kB of plain arrays, from the samples as recorded: trimmed, but not resampled."""
+    """About 10 kB of plain arrays, from the samples as recorded: trimmed, but not resampled."""
     return {
         "sample_rate": np.array(float(sample_rate)),
         **marks(samples, sample_rate),
