@@ -43,8 +43,8 @@ def _inner_folds(groups: Indices, states: Indices) -> Indices:
 def fusion_weights(members: Sequence[Floats], states: Indices, takes: Indices) -> Floats:
     """Weights that sum to 1, from each member's `inner_probabilities`.
 
-    A member's skill is how far above chance it puts the true state, every take counting alike. A handful of
-    takes cannot support weights fitted to each other's errors, so each weight follows its member's skill alone.
+    A member's skill is how far above chance it puts the true state, every take counting alike. Each weight
+    follows that alone, since a handful of takes cannot show how the members' errors go together.
     """
     skills = np.array([_skill(member, states, takes) for member in members])
     weights = (skills / skills.max()) ** _SKILL_POWER if skills.any() else np.ones(len(members))

@@ -26,6 +26,8 @@ _SHORTEST_S = 0.4  # in less, a slow engine's firings pass for a fast engine's c
 _FEWEST_CYCLES = 2.2
 _CERTAIN = 6.0  # deviations of noise
 _SILENT = 0.1  # in amplitude
+_HUNTING = 0.003  # of the speed each second: a gentler slope is not worth carrying on
+_SLOWER_SHARE = 0.15  # of the agreement of the known lines, for the lines of a slower cycle
 _SMOOTH = 0.3  # in log amplitude
 _MAINS_HZ = np.array([50, 60])
 _CHANGE_COST = 8.0  # in log odds, for a start or a stop
@@ -106,7 +108,7 @@ def _cycle_rates(
     for times, rates in stretches:
         # A frame speaks for more than the hop at its centre.
         near = np.flatnonzero(np.abs(time_s - np.clip(time_s, times[0], times[-1])) <= 0.6 * search.frame_s)
-        rough = np.exp(_extended(time_s[near], times, np.log(rates)))
+        rough = _extended(time_s[near], times, rates, search.frame_s)
         lock = _locked(Lock(flat, rate, time_s[near], rough, len(search.harmonic_weights)), search.frame_s)
         if lock.cycles < 2:
             continue
@@ -117,43 +119,48 @@ def _cycle_rates(
     return hz
 
 
-def _extended(time_s: Floats, times: Floats, values: Floats) -> Floats:
-    """Linear interpolation that carries on at the slope of the last two steps at either end."""
-    last = min(2, len(times) - 1)
-    slopes = [(values[b] - values[a]) / (times[b] - times[a]) for a, b in ((0, last), (-1 - last, -1))]
+def _extended(time_s: Floats, times: Floats, hz: Floats, frame_s: float) -> Floats:
+    """Linear interpolation that carries on beyond either end at the slope of the frame there."""
+    span = min(frame_s, times[-1] - times[0])
+    ends = np.interp([times[0], times[0] + span, times[-1] - span, times[-1]], times, hz)
+    slopes = np.diff(ends)[::2] / span
+    slopes -= slopes.clip(-_HUNTING * hz.mean(), _HUNTING * hz.mean())
     beyond = time_s - np.clip(time_s, times[0], times[-1])
-    return np.interp(time_s, times, values) + beyond * np.where(beyond < 0, *slopes)
+    return np.interp(time_s, times, hz) + beyond * np.where(beyond < 0, *slopes)
 
 
 def _locked(lock: Lock, frame_s: float) -> Lock:
     """High harmonics are the most exact, but slip a whole turn unless the low ones have gone first."""
     for harmonics in (lock.harmonics // 3, lock.harmonics, lock.harmonics):
-        lock = lock.refined(harmonics, frame_s / 4)
-    return replace(lock, hz=_smoothed(lock.hz, round(frame_s / 5 / _STEP_S)))
-
-
-def _smoothed(values: Floats, reach: int) -> Floats:
-    """A running mean that keeps the slope at either end."""
-    return running_mean(np.pad(values, reach, "reflect", reflect_type="odd"), reach)[reach:-reach]
+        hz = lock.refined(harmonics, frame_s / 4).hz
+        # Phases tell nothing of the outermost cycles' own speed.
+        reach = round(max(frame_s / 5, 1 / hz.mean()) / _STEP_S)
+        if len(hz) > 3 * reach:
+            inner = slice(reach, -reach)
+            hz = _extended(lock.time_s, lock.time_s[inner], running_mean(hz, reach // 2)[inner], frame_s)
+        lock = replace(lock, hz=hz)
+    return lock
 
 
 def _whole_cycle(lock: Lock, traces: Singles, frame_s: float, cylinders: int | None) -> Lock:
     """The lock on the longest period that repeats, where the one given holds only part of a cycle."""
-    for parts in (8, 6, 5, 4, 3, 2):
+    for parts in sorted({2, 3, 4, 5, 6, 8, max(cylinders or 2, 2)}, reverse=True):
         if lock.cycles < 2 * parts or lock.hz.mean() / parts < _SLOWEST_CYCLE_HZ / 2:
             continue
         slower = replace(lock, hz=lock.hz / parts)
         shared = np.gcd(np.arange(1, lock.harmonics + 1), parts)
         new, known = slower.agreement[:, shared == 1], slower.agreement[:, shared == parts].real.mean()
-        # A clear signal also shows faint lines of other shafts, and a few cycles agree by leakage alone.
-        least_share = 0.15 + 0.25 * known + 0.6 / slower.cycles
-        if new.real.mean() > least_share * known and certainty(evidence(new)) > _CERTAIN / 2:
+        # A few cycles agree by leakage alone, and a clear signal shows faint lines of other shafts too.
+        doubt = 0.6 / slower.cycles + (0 if parts == cylinders and parts > 2 else 0.25 * known)
+        clear = new.real.mean()
+        if clear > (_SLOWER_SHARE + doubt) * known and certainty(evidence(new)) > _CERTAIN * (1 - clear):
             return _whole_cycle(_locked(slower, frame_s), traces, frame_s, cylinders)
     if cylinders and lock.hz.mean() / cylinders > _SLOWEST_CYCLE_HZ / 2:
         # One blow a period gives harmonics that vary smoothly, as the several firings of a cycle never do.
-        envelopes = replace(lock, traces=traces[1:]).lines[:, : max(cylinders + 1, 7)]
+        first = slice(max(cylinders + 1, 7))
+        envelopes = replace(lock, traces=traces[1:]).lines[:, first]
         levels = np.log(np.abs(envelopes.mean(axis=2)).sum(axis=0) + 1e-30)
-        if np.abs(np.diff(levels, 2)).max() < _SMOOTH:
+        if np.abs(np.diff(levels, 2)).max() < _SMOOTH and lock.agreement[1:, first].real.mean() > 0.5:
             return replace(lock, hz=lock.hz / cylinders)
     return lock
 
@@ -163,14 +170,18 @@ def _running(lock: Lock, traces: Singles, is_engine: bool, stopped_ends: tuple[b
     repeats = np.zeros(lock.cycles, bool)
     scores = evidence(lock.agreement)
     beyond_hum = evidence(lock.agreement * ~_hum(lock)) if is_engine else scores
-    # The steadiest lines place a stop best. They are no proof of a machine, since noise has its steadiest too.
+    # The steadiest lines place a stop best, but prove no machine: noise has its steadiest too.
     steadiness = lock.agreement.real.mean(axis=2, keepdims=True).clip(0)
     levels = means_between(traces[1:], lock.edges_s * lock.rate).sum(axis=0)
-    sounding = levels > _SILENT * np.quantile(levels, 0.75)  # in silence, even the filters' ringing repeats
+    # In silence, even the filters' ringing repeats.
+    sounding = levels > _SILENT * max(np.quantile(levels, 0.75), traces[1:].sum(axis=0).mean() / 2)
     for start, stop in _runs(
         np.where(sounding, evidence(lock.agreement * steadiness), -_CERTAIN), stopped_ends
     ):
-        if certainty(scores[start:stop]) > _CERTAIN and certainty(beyond_hum[start:stop]) > _CERTAIN / 2:
+        run = slice(start, stop)
+        # Two or three stray clicks can fall in step, but they leave the other cycles empty.
+        is_even = stop - start > 2 and np.median(levels[run]) > 0.7 * levels[run].mean()
+        if is_even and certainty(scores[run]) > _CERTAIN and certainty(beyond_hum[run]) > _CERTAIN / 2:
             # The machine may have run for only part of the cycle next to a stop.
             repeats[start + (start > 0) : stop - (stop < lock.cycles)] = True
     return repeats[np.searchsorted(lock.edges_s[1:-1], lock.time_s)]

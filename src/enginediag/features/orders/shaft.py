@@ -29,7 +29,7 @@ def ramp(values: Singles, low: float, high: float) -> Singles:
 
 @dataclass(frozen=True)
 class _Lines:
-    """Envelope spectra, pooled over bands, of what does not repeat with the cycle. Each is (spans, orders)."""
+    """Envelope spectra of what does not repeat with the cycle, pooled over bands: (spans, orders)."""
 
     per_order: int
     over_floor: Singles  # 1 in noise

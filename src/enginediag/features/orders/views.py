@@ -38,7 +38,7 @@ class CycleViews:
 
 
 def mean_views(views: Sequence[CycleViews]) -> CycleViews:
-    """The mean of one or more takes of one machine, at one sample rate, with their maps aligned to the first."""
+    """The mean of one or more takes at one sample rate, with their maps aligned to the first."""
     aligned = [view.aligned_to(views[0]) for view in views]
     return replace(
         views[0],
