@@ -11,6 +11,7 @@ from enginediag.signals.envelopes import means_between, running_mean
 
 _STEP = 0.004  # between candidates, in log frequency
 _SWEEPS = np.arange(-4, 5) * 0.048  # relative changes of speed within one frame
+_FASTEST_SWEEP = 0.25  # of the speed each second
 _STEADY_STEPS = 6
 _FLOOR_BINS = 32
 _LINE = (0.5, 4.0)  # log power over the floor: less is noise, and more is no surer a line
@@ -50,8 +51,9 @@ def rough_rates(traces: Singles, rate: float, search: Search) -> list[tuple[Floa
     steady = scores_at(0.0)
     paths = _best_paths(steady[:, None], np.zeros(1, np.int64))
     if not any(len(path) > len(starts) and np.ptp(path) <= _STEADY_STEPS for _, path in paths):
-        scores = np.stack([scores_at(sweep) if sweep else steady for sweep in _SWEEPS], axis=1)
-        paths = _best_paths(scores, np.rint(_SWEEPS * hop / length / _STEP / 2).astype(np.int64))
+        sweeps = _SWEEPS[np.abs(_SWEEPS) <= _FASTEST_SWEEP * length / rate]
+        scores = np.stack([scores_at(sweep) if sweep else steady for sweep in sweeps], axis=1)
+        paths = _best_paths(scores, np.rint(sweeps * hop / length / _STEP / 2).astype(np.int64))
     return [
         ((length / 2 + hop * (first - 0.5 + np.arange(len(path)))) / rate, candidates[path])
         for first, path in paths

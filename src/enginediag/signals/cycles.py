@@ -10,8 +10,7 @@ from enginediag.signals.angle import Run, runs_of
 from enginediag.signals.speed import Speed, revolutions_per_cycle
 from enginediag.signals.tacho import ReferencedSpeed
 
-# A plain machine's faults lie between its orders, and it takes more turns to tell them from those.
-_USUAL_CYCLES = {4: 4, 2: 8, None: 16}
+_USUAL_REVOLUTIONS = 16  # enough to tell a bearing's lines from whole orders, and to average over firings
 _FEWEST_CYCLES = 2
 _FEWEST_SAMPLES = 4  # in a revolution
 _BATCH_S = 20.0
@@ -50,7 +49,7 @@ def cycle_spans(
     >>> speed = Speed(np.array([0.0, 2.0]), np.array([1200.0, 1200.0]))
     >>> (spans,) = cycle_spans(speed, np.array([0.1, 1.0]), 0.5, 2000, 1000, strokes=4)
     >>> spans.cycles, spans.times_s()[:, [0, -1]].round(3).tolist()
-    (5, [[0.0, 0.5], [0.75, 1.25]])
+    (8, [[0.0, 0.8], [0.6, 1.4]])
     """
     if not len(speed.time_s):
         return
@@ -64,7 +63,7 @@ def cycle_spans(
         if available < _FEWEST_CYCLES or not inside.any():
             continue
         waiting &= ~inside
-        counts = np.minimum(np.maximum(np.rint(window_s / cycle_s), _USUAL_CYCLES[strokes]), available)
+        counts = np.minimum(np.maximum(np.rint(window_s / cycle_s), _USUAL_REVOLUTIONS // turns), available)
         firsts = np.interp(centres_s, run.time_s, run.revolutions) / turns - counts / 2
         if isinstance(speed, ReferencedSpeed):
             firsts = np.rint(firsts).clip(0, available - counts)

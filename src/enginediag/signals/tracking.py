@@ -72,7 +72,7 @@ def track_speed(
         first = max(start - margin, 0)
         times = time_s[first : stop + margin]
         block = as_signal(samples[round(times[0] * sample_rate) : round(times[-1] * sample_rate)])
-        found = _cycle_rates(block, sample_rate, times - times[0], search, strokes is not None, cylinders)
+        found = _cycle_rates(block, sample_rate, times - times[0], search, strokes, cylinders)
         hz[start:stop] = found[start - first : stop - first]
     return Speed(time_s, hz * rpm_per_hz, sample_rate)
 
@@ -87,13 +87,13 @@ def _search(strokes: int | None, near_hz: float | None, duration_s: float) -> Se
     if near_hz and strokes is None:
         # A shaft shows in its first few harmonics. Higher up, a bearing's lines crowd them out.
         harmonic_weights, trace_weights[0] = 1 / np.arange(1, 9), len(_BANDS) - 1
-        frame_s = max(1.0, 16 / near_hz)
+        lowest, highest, frame_s = near_hz / 1.33, near_hz * 1.33, max(1.0, 16 / near_hz)
     lowest = max(lowest, _FEWEST_CYCLES / duration_s)
     return Search(lowest, highest, near_hz, frame_s, harmonic_weights, trace_weights)
 
 
 def _cycle_rates(
-    x: Floats, sample_rate: float, time_s: Floats, search: Search, is_engine: bool, cylinders: int | None
+    x: Floats, sample_rate: float, time_s: Floats, search: Search, strokes: int | None, cylinders: int | None
 ) -> Floats:
     hz = np.full(len(time_s), np.nan)
     search = replace(search, highest_hz=min(search.highest_hz, sample_rate / 4))
@@ -112,7 +112,8 @@ def _cycle_rates(
         lock = _locked(Lock(flat, rate, time_s[near], rough, len(search.harmonic_weights)), search.frame_s)
         if lock.cycles < 2:
             continue
-        running = _running(lock, traces, is_engine, (near[0] > 0, near[-1] < len(time_s) - 1))
+        telling = _telling_lines(lock, strokes, search)
+        running = _running(lock, traces, telling, (near[0] > 0, near[-1] < len(time_s) - 1))
         if running.any() and search.near_hz is None:
             lock = _whole_cycle(lock, traces, search.frame_s, cylinders)
         hz[near[running]] = lock.hz[running]
@@ -165,11 +166,11 @@ def _whole_cycle(lock: Lock, traces: Singles, frame_s: float, cylinders: int | N
     return lock
 
 
-def _running(lock: Lock, traces: Singles, is_engine: bool, stopped_ends: tuple[bool, bool]) -> Mask:
+def _running(lock: Lock, traces: Singles, telling: Mask, stopped_ends: tuple[bool, bool]) -> Mask:
     """Which of the lock's times lie in cycles that repeat beyond doubt."""
     repeats = np.zeros(lock.cycles, bool)
     scores = evidence(lock.agreement)
-    beyond_hum = evidence(lock.agreement * ~_hum(lock)) if is_engine else scores
+    proof = evidence(lock.agreement * telling[..., None])
     # The steadiest lines place a stop best, but prove no machine: noise has its steadiest too.
     steadiness = lock.agreement.real.mean(axis=2, keepdims=True).clip(0)
     levels = means_between(traces[1:], lock.edges_s * lock.rate).sum(axis=0)
@@ -181,17 +182,22 @@ def _running(lock: Lock, traces: Singles, is_engine: bool, stopped_ends: tuple[b
         run = slice(start, stop)
         # Two or three stray clicks can fall in step, but they leave the other cycles empty.
         is_even = stop - start > 2 and np.median(levels[run]) > 0.7 * levels[run].mean()
-        if is_even and certainty(scores[run]) > _CERTAIN and certainty(beyond_hum[run]) > _CERTAIN / 2:
+        if is_even and certainty(scores[run]) > _CERTAIN and certainty(proof[run]) > _CERTAIN / 2:
             # The machine may have run for only part of the cycle next to a stop.
             repeats[start + (start > 0) : stop - (stop < lock.cycles)] = True
     return repeats[np.searchsorted(lock.edges_s[1:-1], lock.time_s)]
 
 
-def _hum(lock: Lock) -> Mask:
-    """The lines that could be mains hum, which goes on when an engine stops. The top band has none."""
-    multiples = np.arange(1, lock.harmonics + 1) * np.median(lock.hz) / _MAINS_HZ[:, None]
-    is_hum = (np.abs(multiples - np.rint(multiples)) < 0.004 * multiples).any(axis=0)
-    return np.outer(np.arange(len(lock.traces)) < len(lock.traces) - 1, is_hum)[..., None]
+def _telling_lines(lock: Lock, strokes: int | None, search: Search) -> Mask:
+    """(traces, harmonics): the lines that nothing else is likely to give."""
+    harmonics = np.arange(1, lock.harmonics + 1)
+    telling = np.ones((len(lock.traces), lock.harmonics), bool)
+    if strokes:  # mains hum goes on when an engine stops, though not in the top band
+        multiples = harmonics * np.median(lock.hz) / _MAINS_HZ[:, None]
+        telling[:-1] = (np.abs(multiples - np.rint(multiples)) > 0.004 * multiples).all(axis=0)
+    elif search.near_hz:  # a bearing's fault is the third or fourth harmonic of some rate near the shaft's
+        telling[:, 2:] = False
+    return telling
 
 
 def _runs(scores: Floats, stopped_ends: tuple[bool, bool]) -> list[tuple[int, int]]:

@@ -19,10 +19,10 @@ def cycle_features(folded: Folded) -> Singles:
     """The columns `CYCLE_NAMES`, all in log amplitude."""
     power = folded.power[:, LOW_BANDS:]
     levels = power.mean(axis=(2, 3))
-    _, variation = _steady_and_varying(power / levels[..., None, None])
+    variation = fft.rfft(power / levels[..., None, None], norm="forward").var(axis=2, ddof=1)
     patterns = np.hstack([folded.mean_envelopes[:, LOW_BANDS:], folded.signal.mean(axis=1, keepdims=True)])
     groups = (
-        *_harmonics(folded.signal),
+        _harmonics(folded.signal),
         *_unevenness(patterns),
         _log(levels) - _log(levels).mean(axis=1, keepdims=True),
         _log(np.add.reduceat(variation, VARIATION_FROM_HARMONIC, axis=2)),
@@ -41,19 +41,10 @@ def _log(power: Singles) -> Singles:
     return np.log(power + 1e-7) / 2
 
 
-def _steady_and_varying(cycles: Singles) -> tuple[Singles, Singles]:
-    """For each harmonic from 0, the power of its mean over (..., cycles, angles), and its variance."""
-    harmonics = fft.rfft(cycles, norm="forward")
-    return np.abs(harmonics.mean(axis=-2)) ** 2, harmonics.var(axis=-2, ddof=1)
-
-
-def _harmonics(signal: Singles) -> tuple[Singles, Singles]:
-    """Resonances colour a harmonic differently at each speed, but also whatever lies beside it."""
-    steady, varying = (power[:, 1:] + 1e-9 for power in _steady_and_varying(signal))
-    levels = np.log(steady + varying) / 2
-    over_neighbours = levels - running_mean(levels, 2)
-    over_variation = _log(steady / np.exp(running_mean(np.log(varying), 1)) + 0.5)
-    return over_neighbours[:, :HARMONICS], over_variation[:, :HARMONICS]
+def _harmonics(signal: Singles) -> Singles:
+    """Resonances colour a harmonic differently at each speed, but they colour its neighbours alike."""
+    levels = np.log(np.mean(np.abs(fft.rfft(signal, norm="forward")[..., 1:]) ** 2, axis=1) + 1e-9) / 2
+    return (levels - running_mean(levels, 2))[:, :HARMONICS]
 
 
 def _unevenness(patterns: Singles) -> list[Singles]:

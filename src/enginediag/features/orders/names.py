@@ -14,7 +14,6 @@ _BANDS = [f"band_{band}" for band in range(LOW_BANDS + 1, BANDS + 1)]
 
 CYCLE_NAMES = (
     *(f"harmonic_{h}_over_neighbours" for h in range(1, HARMONICS + 1)),
-    *(f"harmonic_{h}_over_variation" for h in range(1, HARMONICS + 1)),
     *(f"{trace}_uneven_in_{parts}_parts" for parts in EVEN_PARTS for trace in (*_BANDS, "signal")),
     *(f"{band}_level" for band in _BANDS),
     *(f"{band}_variation_from_harmonic_{h}" for band in _BANDS for h in VARIATION_FROM_HARMONIC),
