@@ -10,7 +10,7 @@ from enginediag.models.base import TrainingSet
 from enginediag.models.heads.linear import Linear
 
 _INNER_FOLDS = 4
-_SKILL_POWER = 4  # a member with half the best one's skill gets a sixteenth of its weight
+_SKILL_POWER = 8  # a member with 90% of the best skill gets 43% of its weight, and one with half gets next to none
 
 
 def inner_probabilities(training: TrainingSet) -> Floats:
@@ -43,8 +43,8 @@ def _inner_folds(groups: Indices, states: Indices) -> Indices:
 def fusion_weights(members: Sequence[Floats], states: Indices, takes: Indices) -> Floats:
     """Weights that sum to 1, from each member's `inner_probabilities`.
 
-    A member's skill is how far above chance it puts the true state, every take counting alike. A handful of
-    takes cannot support weights fitted to each other's errors, so each weight follows its member's skill alone.
+    A member's skill is how far above chance it puts the true state, every take counting alike. Each weight
+    follows that alone, since a handful of takes cannot show how the members' errors go together.
     """
     skills = np.array([_skill(member, states, takes) for member in members])
     weights = (skills / skills.max()) ** _SKILL_POWER if skills.any() else np.ones(len(members))
