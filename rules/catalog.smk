@@ -60,8 +60,10 @@ NETWORKS = [trial.members[0].base or trial.members[0] for trial in project.compa
 GIVEAWAYS = derived(
     "results", "giveaways", variants.survey, variants.manifest, settings.evaluation, suffix=".json"
 )
+DISTURBED = [*map(robustness_file, project.models)]
 TABLES = {
     "comparison": trial_table(project.comparison),
+    "robustness": derived("results", "robustness_table", DISTURBED, suffix=".csv"),
     "quality": derived("results", "quality_table", variants.survey, variants.manifest, suffix=".csv"),
     "novelty": derived("results", "novelty_table", variants.detection(DETECTION), suffix=".csv"),
     **{name: trial_table(trials) for name, trials in project.studies.items()},
@@ -78,6 +80,7 @@ if DECOMPOSED:
     TABLES["crosscheck"] = derived("results", "crosscheck", *crosschecked, suffix=".csv")
 
 MODELS = {pipeline: model_folder(pipeline) for pipeline in project.models}
+BEST = derived("report", "best_model", [*MODELS.values()], GIVEAWAYS)
 DIAGNOSES = derived("results", "diagnoses", [*MODELS.values()], [*variants.unlabelled], suffix=".csv")
 SWEEPS = {named_for(name, s): sweep_tables(name, s) for name in DECOMPOSED for s in project.sensors}
 
@@ -113,6 +116,7 @@ RESULT_FILES = {
 }
 RESULT_FOLDERS = {
     "figures": FIGURES,
+    "models/best": BEST,
     **{f"models/{pipeline}": path for pipeline, path in MODELS.items()},
     **{f"sweeps/{name}": path for name, path in SWEEPS.items()},
 }

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from enginediag.config import load_config
 from enginediag.errors import exit_on_bad_input
+from enginediag.evaluate.copies import copied_rows
 from enginediag.evaluate.fitting import Choices
 from enginediag.evaluate.folds import FINAL
 from enginediag.evaluate.survey import Survey
@@ -45,6 +46,7 @@ wildcard_constraints:
     features="[a-z0-9-]+",
     classifier="[a-z0-9-]+",
     choice="[a-z0-9_]+",
+    purpose="training|tests",
 
 
 def subject(wildcards):
@@ -190,6 +192,24 @@ def extracted(member, fold=FINAL):
 
 
 @cache
+def copy_stems(folder, features, sensor, rows):
+    """By row. Six or nine copies of a few windows take about as long for any recording."""
+    keys, feature = variants.keys(sensor, features), FEATURES[features]
+    samples = survey().mountings[sensor].sample_rate * (18 if feature.shape == "flat" else 3)
+    holders = shards.place(folder, {(keys[row],): 0.02 + feature.seconds * 1e-6 * samples for row in rows})
+    return {row: f"{holders[keys[row]]}/{keys[row]}" for row in rows}
+
+
+def copied(member, purpose, fold=FINAL):
+    """The tables of disturbed copies that a member learns from or is tested on, by row."""
+    if not (rows := copied_rows([entry.label for entry in project.labelled], member, purpose)):
+        return {}
+    features, choice = member.features, choice_in(member, fold)
+    folder = f"results/cache/extract_copies/{features}/{variants.copies(features)}/{purpose}/{choice}"
+    return copy_stems(folder, features, member.sensor, tuple(rows))
+
+
+@cache
 def places_by_key(features):
     return {
         key: (sensor, row)
@@ -262,6 +282,30 @@ def score_folder(trial):
 
 def score_files(trials):
     return [f"{score_folder(repeat)}/score.json" for trial in trials for repeat in trial.each_repeat()]
+
+
+def classifying(trial):
+    """The trial, or nothing in a project that has only a detector."""
+    return [trial] if project.comparison else []
+
+
+def tested_copies(trial):
+    """By member, then by fold."""
+    members = trial.members if project.comparison else []
+    return [[copied(member, "tests", fold) for fold in folds_of(member).tested] for member in members]
+
+
+def tested_vitals(trial):
+    return [copied(member, "tests") for member in trial.detectors]
+
+
+def tested_shards(trial):
+    tables = [*tested_vitals(trial), *(own for by_fold in tested_copies(trial) for own in by_fold)]
+    return shards_of(stem for own in tables for stem in own.values())
+
+
+def robustness_file(pipeline):
+    return f"results/cache/disturb/{pipeline}/{variants.robustness(pipeline)}.json"
 
 
 def model_folder(pipeline):

@@ -58,3 +58,24 @@ rule extract:
         settings=settings,
     script:
         "../scripts/features/extract.py"
+
+
+rule extract_copies:
+    """Extract the features of disturbed copies of a few windows, to learn from or to be tested on."""
+    input:
+        signals=ancient(lambda w: signals_of(takes_in_shard(w).values())),
+    output:
+        directory("results/cache/extract_copies/{features}/{variant}/{purpose}/{choice}/{shard}"),
+    log:
+        "results/cache/logs/extract_copies/{features}/{variant}/{purpose}/{choice}/{shard}.log",
+    conda:
+        "../envs/environment.yaml"
+    resources:
+        mem_mb=per_recording(800, 1.5),
+        runtime=per_recording(5, 0),
+    params:
+        takes=takes_in_shard,
+        choice=choice_to_extract,
+        settings=settings,
+    script:
+        "../scripts/features/extract_copies.py"

@@ -71,12 +71,33 @@ rule figures:
         "../scripts/report/figures.py"
 
 
+rule best_model:
+    """Copy the model that the report recommends."""
+    input:
+        models=ancient([*MODELS.values()]),
+        scores=ancient(score_files(project.comparison)),
+        tests=ancient(DISTURBED),
+        giveaways=ancient(GIVEAWAYS),
+    output:
+        directory("results/cache/best_model/{variant}"),
+    log:
+        "results/cache/logs/best_model/{variant}.log",
+    localrule: True
+    conda:
+        "../envs/environment.yaml"
+    params:
+        models=MODELS,
+    script:
+        "../scripts/report/best_model.py"
+
+
 rule report:
     """All results on one page that needs no other file."""
     input:
         survey=ancient(SURVEY),
         giveaways=ancient(GIVEAWAYS),
         scores=ancient(score_files(project.comparison)),
+        tests=ancient(DISTURBED),
         detectors=ancient(lambda w: detectors_of(DETECTION)),
         tables=ancient([*TABLES.values()]),
         sweeps=ancient([*SWEEPS.values()]),

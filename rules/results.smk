@@ -8,7 +8,8 @@ rule model:
             lambda w: [fit_folder(member, FINAL) for member in subject(w).members if project.comparison]
         ),
         weights=ancient(lambda w: weight_files(subject(w)) if project.comparison else []),
-        score=ancient(lambda w: score_files([subject(w)] if project.comparison else [])),
+        score=ancient(lambda w: score_files(classifying(subject(w)))),
+        tests=ancient(lambda w: [robustness_file(trial.pipeline) for trial in classifying(subject(w))]),
     output:
         directory("results/cache/model/{features}/{classifier}/{variant}"),
     log:
@@ -112,6 +113,21 @@ rule sensor_table:
         "../envs/environment.yaml"
     script:
         "../scripts/results/sensor_table.py"
+
+
+rule robustness_table:
+    """Each model's scores under each disturbance."""
+    input:
+        tests=ancient(DISTURBED),
+    output:
+        "results/cache/robustness_table/{variant}.csv",
+    log:
+        "results/cache/logs/robustness_table/{variant}.log",
+    localrule: True
+    conda:
+        "../envs/environment.yaml"
+    script:
+        "../scripts/results/robustness_table.py"
 
 
 rule quality_table:

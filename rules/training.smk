@@ -4,6 +4,7 @@ rule fit:
         survey=ancient(SURVEY),
         choices=ancient(lambda w: choice_files(subject(w))),
         features=ancient(lambda w: shards_of(extracted(subject(w), w.fold))),
+        copies=ancient(lambda w: shards_of(copied(subject(w), "training").values())),
     output:
         directory("results/cache/fit/{features}/{classifier}/{variant}-{windows}/{fold}"),
     log:
@@ -16,6 +17,7 @@ rule fit:
     params:
         member=subject,
         tables=lambda w: extracted(subject(w), w.fold),
+        copies=lambda w: copied(subject(w), "training"),
     script:
         "../scripts/training/fit.py"
 
@@ -44,7 +46,8 @@ rule fit_detector:
     """Fit one sensor's novelty detector, and score the recordings that each fold holds out."""
     input:
         survey=ancient(SURVEY),
-        spectra=ancient(lambda w: shards_of(extracted(subject(w)))),
+        vitals=ancient(lambda w: shards_of(extracted(subject(w)))),
+        copies=ancient(lambda w: shards_of(copied(subject(w), "training").values())),
     output:
         directory("results/cache/fit_detector/{variant}-{windows}"),
     log:
@@ -57,6 +60,7 @@ rule fit_detector:
     params:
         member=subject,
         tables=lambda w: extracted(subject(w)),
+        copies=lambda w: copied(subject(w), "training"),
     script:
         "../scripts/training/fit_detector.py"
 
@@ -126,3 +130,29 @@ rule score:
         trial=subject,
     script:
         "../scripts/training/score.py"
+
+
+rule disturb:
+    """Test each fold's model on disturbed copies of its held-out takes, and calibrate the confidence."""
+    input:
+        survey=ancient(SURVEY),
+        fits=ancient(lambda w: [fit for trial in classifying(subject(w)) for fit in held_out_fits(trial)]),
+        weights=ancient(lambda w: [file for trial in classifying(subject(w)) for file in weight_files(trial)]),
+        score=ancient(lambda w: score_files(classifying(subject(w)))),
+        detectors=ancient(lambda w: detectors_of(subject(w))),
+        copies=ancient(lambda w: tested_shards(subject(w))),
+    output:
+        "results/cache/disturb/{features}/{classifier}/{variant}.json",
+    log:
+        "results/cache/logs/disturb/{features}/{classifier}/{variant}.log",
+    conda:
+        "../envs/environment.yaml"
+    resources:
+        mem_mb=per_project(2000, 0.05),
+        runtime=per_project(10, 0),
+    params:
+        trial=subject,
+        copies=lambda w: tested_copies(subject(w)),
+        vitals=lambda w: tested_vitals(subject(w)),
+    script:
+        "../scripts/training/disturb.py"

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from enginediag.models.novelty import Detector
 from scipy import signal
 
 from enginediag.errors import InputError
 from enginediag.features.spectrum import spectrum_features, without_tilt
 from enginediag.models.base import TrainingSet
-from enginediag.models.novelty import Detector
 from enginediag.simulate import simulate_take
 
 RATE = 20_000

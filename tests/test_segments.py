@@ -44,7 +44,9 @@ def test_a_low_gain_throughout_leaves_everything_in():
 @pytest.mark.parametrize("stray", [0.02, 0.1, 0.3])
 def test_stray_windows_alarm_no_more_in_an_hour_than_in_five_seconds(stray):
     rng = np.random.default_rng(0)
-    short, long = (np.mean([bool(lasting(rng.random(n) < stray, 0.5)) for _ in range(300)]) for n in (10, 7200))
+    short, long = (
+        np.mean([bool(lasting(rng.random(n) < stray, 0.5)) for _ in range(300)]) for n in (10, 7200)
+    )
     assert long <= max(short, 0.03)
 
 

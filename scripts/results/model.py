@@ -17,5 +17,6 @@ with job(snakemake) as output:
         [Fit.load(folder) for folder in snakemake.input.fits],
         load_says(*snakemake.input.weights),
         read_json(*snakemake.input.score) if snakemake.input.score else None,
+        read_json(*snakemake.input.tests) if snakemake.input.tests else None,
     )
     write_model(trained, output)

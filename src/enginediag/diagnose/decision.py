@@ -1,4 +1,4 @@
-"""From a detector's findings and a classifier's probabilities to a verdict. Held-out ones are made here too."""
+"""From a detector's findings and a classifier's probabilities to a verdict, held out or real."""
 
 from dataclasses import dataclass, replace
 
@@ -7,7 +7,7 @@ import numpy as np
 from enginediag.arrays import Floats, Indices, Mask
 from enginediag.diagnose.findings import Findings
 from enginediag.diagnose.segments import lasting, shortest_run
-from enginediag.models.confidence import Cues, logit
+from enginediag.models.calibration import Cues, logit
 
 UNKNOWN = "unknown"
 _ODDER = 1.25  # than the recording's healthy windows, in novelty
@@ -51,7 +51,9 @@ def decide(findings: Findings, votes: Votes, healthy: Mask) -> Decision:
     numbers = (votes.centres_s // findings.window_s).astype(np.int64)
     votes = votes.within(~np.isin(numbers, findings.left_out))
     whole = _judged(votes.probabilities, findings.of_whole, slice(None))
-    if not (healthy.any() and len(votes.centres_s)) or len(findings.numbers) < 2 * shortest_run(findings.window_s):
+    if not (healthy.any() and len(votes.centres_s)) or len(findings.numbers) < 2 * shortest_run(
+        findings.window_s
+    ):
         return whole
     odds = _fault_odds(findings, votes, healthy)
     novelty = findings.of_windows[0][:, healthy].min(axis=1)
@@ -73,7 +75,9 @@ def _judged(probabilities: Floats, novelty: Floats, places: slice) -> Decision:
     nearest = int(mean.argmax())
     agreement = np.count_nonzero(probabilities.argmax(axis=1) == nearest) / max(len(probabilities), 1)
     strict, allowed = novelty[:, nearest].tolist()
-    return Decision(nearest, allowed <= 1, allowed, mean, Cues(float(mean[nearest]), agreement, strict), places)
+    return Decision(
+        nearest, allowed <= 1, allowed, mean, Cues(float(mean[nearest]), agreement, strict), places
+    )
 
 
 def _fault_odds(findings: Findings, votes: Votes, healthy: Mask) -> Floats:
@@ -89,7 +93,11 @@ def _stretch(findings: Findings, votes: Votes, healthy: Mask, run: slice) -> Dec
     core = slice(run.start + 1, run.stop - 1) if run.stop - run.start > 2 else run
     start_s, end_s = (findings.numbers[[core.start, core.stop - 1]] + [0, 1]) * findings.window_s
     own = votes.within((votes.centres_s >= start_s) & (votes.centres_s <= end_s))
-    found = _judged(own.probabilities, np.quantile(findings.of_windows[:, core], 0.5, axis=1, method="lower"), run)
+    found = _judged(
+        own.probabilities, np.quantile(findings.of_windows[:, core], 0.5, axis=1, method="lower"), run
+    )
     if healthy[found.nearest]:
-        return replace(found, is_known=False, novelty=float(np.median(findings.of_windows[1, run, found.nearest])))
+        return replace(
+            found, is_known=False, novelty=float(np.median(findings.of_windows[1, run, found.nearest]))
+        )
     return found

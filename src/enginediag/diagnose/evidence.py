@@ -9,7 +9,7 @@ from enginediag.diagnose.segments import runs
 from enginediag.features.spectrum import LEVELS
 from enginediag.features.vitals import LEVEL, PATTERN, UNEVENNESS, has_cycles
 from enginediag.models.checks.catalog import BAND_STARTS, SECTOR_ANGLES, SECTOR_HARMONICS, band_levels
-from enginediag.models.checks.patterns import lines, profile, turned
+from enginediag.models.checks.patterns import Lines, lines, profile, turned
 
 _LEVEL_DB = 3.0
 _BAND_DB = 2.0
@@ -42,7 +42,10 @@ def evidence(
     """`checks` has each one's distance over its limit. `than` names what `expected` stands for."""
     found = []
     if (louder_db := row[LEVEL] - expected[LEVEL]) > _LEVEL_DB:
-        found.append(f"The level is {louder_db:.1f} dB above {than}: {10 ** (louder_db / 20):.1f} times the RMS.")
+        found.append(
+            f"The level is {louder_db:.1f} dB above that of {than}: "
+            f"{10 ** (louder_db / 20):.1f} times the RMS."
+        )
     if has_cycles(expected) and "cycle" in checks:
         found += _cycle(row, turned(expected[None], row)[0], checks, crank, than)
     found += _bands(row, expected, edges_hz, than)
@@ -56,10 +59,13 @@ def _bands(row: Floats, expected: Floats, edges_hz: Floats, than: str) -> list[s
     change = band_levels(row[None])[0] - band_levels(expected[None])[0]
     change -= np.median(change)
     edges, least = edges_hz[[*BAND_STARTS, -1]], min(_BAND_DB, 0.7 * np.abs(change).max())
-    stretches = sorted(runs(change >= least) + runs(change <= -least), key=lambda run: -abs(change[run].sum()))
+    stretches = sorted(
+        runs(change >= least) + runs(change <= -least), key=lambda run: -abs(change[run].sum())
+    )
     return [
-        f"The band from {edges[run.start]:.0f} to {edges[run.stop]:.0f} Hz is {abs(change[run].mean()):.1f} dB "
-        f"{'stronger' if change[run.start] > 0 else 'weaker'} than in {than}, against the other bands."
+        f"The band from {edges[run.start]:.0f} to {edges[run.stop]:.0f} Hz is "
+        f"{abs(change[run].mean()):.1f} dB {'stronger' if change[run.start] > 0 else 'weaker'} "
+        f"than in {than}, against the other bands."
         for run in stretches[: 2 if least == _BAND_DB else 1]
     ]
 
@@ -75,7 +81,11 @@ def _cycle(row: Floats, expected: Floats, checks: dict[str, float], crank: Crank
         depths = [np.sqrt(np.square(np.abs(one)).mean(axis=0)) + 1e-4 for one in (own, usual)]
         place = int(np.abs(depths[0] - depths[1]).argmax())
         change_db = 20 * np.log10(depths[0][place] / depths[1][place])
-        name = f"Order {(place + 1) / crank.revolutions:g}" if crank.revolutions else f"Cycle harmonic {place + 1}"
+        name = (
+            f"Order {(place + 1) / crank.revolutions:g}"
+            if crank.revolutions
+            else f"Cycle harmonic {place + 1}"
+        )
         found.append(
             f"{name} of the envelope is {abs(change_db):.1f} dB {'stronger' if change_db > 0 else 'weaker'} "
             f"than in {than}."
@@ -86,14 +96,18 @@ def _cycle(row: Floats, expected: Floats, checks: dict[str, float], crank: Crank
     return found
 
 
-def _sector(own: Floats, usual: Floats, crank: Crank, than: str) -> str:
+def _sector(own: Lines, usual: Lines, crank: Crank, than: str) -> str:
     swells = [1 + profile(one.mean(axis=0)[:SECTOR_HARMONICS], SECTOR_ANGLES) for one in (own, usual)]
     change_db = 40 * np.log10(swells[0].clip(0.05) / swells[1].clip(0.05))  # they are fourth roots of power
     change_db -= np.median(change_db)
     peak = int(np.abs(change_db).argmax())
     middle, step = SECTOR_ANGLES // 2, 360 * (crank.revolutions or 1) / SECTOR_ANGLES
-    arc = next(run for run in runs(np.roll(change_db / change_db[peak], middle - peak) >= 0.5) if run.stop > middle)
-    how = f"up to {abs(change_db[peak]):.1f} dB {'louder' if change_db[peak] > 0 else 'quieter'} than in {than}"
+    arc = next(
+        run for run in runs(np.roll(change_db / change_db[peak], middle - peak) >= 0.5) if run.stop > middle
+    )
+    how = (
+        f"up to {abs(change_db[peak]):.1f} dB {'louder' if change_db[peak] > 0 else 'quieter'} than in {than}"
+    )
     if not crank.revolutions:
         return f"A stretch of {(arc.stop - arc.start) / SECTOR_ANGLES:.0%} of each cycle is {how}."
     if not crank.has_reference:

@@ -10,6 +10,8 @@ from enginediag.arrays import Floats, Indices, Singles
 from enginediag.diagnose.segments import machine_off, running_windows
 from enginediag.models.checks.patterns import mean_row
 from enginediag.models.detector import Judge
+from enginediag.signals.take import Outline
+from enginediag.signals.windows import window_count
 
 _ROWS_AT_ONCE = 2048
 
@@ -33,16 +35,32 @@ class Findings:
     of_windows: Floats  # (2, windows, states)
     of_whole: Floats  # (2, states)
 
+    @classmethod
+    def of_nothing(cls, states: int) -> "Findings":
+        """Where a fold has too little to fit a detector."""
+        none = np.zeros(0, np.int64)
+        return cls(1.0, none, none, np.zeros((2, 0, states)), np.zeros((2, states)))
 
-def examine(detector: Judge, recordings: Sequence[Windows], window_s: float) -> list[Findings]:
+
+def gap_windows(outline: Outline, window_s: float) -> Indices:
+    numbers = np.arange(window_count(outline, window_s))
+    starts_s, ends_s = np.reshape(outline.silences, (-1, 2)).T
+    # A millisecond of slack, as the stretches were found before resampling.
+    begun = np.searchsorted(starts_s, (numbers + 1) * window_s - 0.001)
+    return numbers[begun > np.searchsorted(ends_s, numbers * window_s + 0.001)]
+
+
+def examine(detector: Judge, recordings: Sequence[Windows], window_s: float, states: int) -> list[Findings]:
     if not recordings:
         return []
     ends = np.cumsum([len(own.rows) for own in recordings])
     rows = np.concatenate([own.rows for own in recordings])
-    by_window = np.split(_novelty(detector, rows, np.ones(len(rows))), ends[:-1], axis=1)
-    kept = [_running(detector, own, found, window_s) for own, found in zip(recordings, by_window, strict=True)]
+    by_window = np.split(_novelty(detector, rows, np.ones(len(rows)), states), ends[:-1], axis=1)
+    kept = [
+        _running(detector, own, found, window_s) for own, found in zip(recordings, by_window, strict=True)
+    ]
     means = np.array([mean_row(own.rows[places]) for own, places in zip(recordings, kept, strict=True)])
-    whole = _novelty(detector, means, np.array([len(places) for places in kept], float))
+    whole = _novelty(detector, means, np.array([len(places) for places in kept], float), states)
     return [
         Findings(
             window_s,
@@ -65,12 +83,16 @@ def worst_of(sensors: Sequence[Findings]) -> Findings:
         places = np.searchsorted(numbers, own.numbers)
         of_windows[:, places] = np.maximum(of_windows[:, places], own.of_windows)
     left_out = np.setdiff1d(np.concatenate([own.left_out for own in sensors]), numbers)
-    return Findings(sensors[0].window_s, numbers, left_out, of_windows, np.max([own.of_whole for own in sensors], axis=0))
+    return Findings(
+        sensors[0].window_s, numbers, left_out, of_windows, np.max([own.of_whole for own in sensors], axis=0)
+    )
 
 
-def _novelty(detector: Judge, rows: Floats | Singles, windows: Floats) -> Floats:
+def _novelty(detector: Judge, rows: Floats | Singles, windows: Floats, states: int) -> Floats:
     parts = [slice(first, first + _ROWS_AT_ONCE) for first in range(0, len(rows), _ROWS_AT_ONCE)]
-    return np.concatenate([detector.novelty(rows[part].astype(np.float64), windows[part]) for part in parts], axis=1)
+    return np.concatenate(
+        [detector.novelty(rows[part].astype(np.float64), windows[part], states) for part in parts], axis=1
+    )
 
 
 def _running(detector: Judge, own: Windows, novelty: Floats, window_s: float) -> Indices:
@@ -83,5 +105,7 @@ def _running(detector: Judge, own: Windows, novelty: Floats, window_s: float) ->
     off = off | broken if 2 * (broken & ~off).sum() <= (~off).sum() else off
     # Only silence parts two windows: a fold may hold out some and not those between.
     known = np.union1d(own.numbers, own.gaps)
-    running = running_windows(own.rows, np.searchsorted(known, own.numbers), len(known), off, unfamiliar, detector.rpm_range[0])
+    running = running_windows(
+        own.rows, np.searchsorted(known, own.numbers), len(known), off, unfamiliar, detector.rpm_range[0]
+    )
     return np.flatnonzero(running)

@@ -1,18 +1,24 @@
 """A new recording as a take that a model can judge."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from enginediag.checks import as_signal
 from enginediag.errors import InputError
 from enginediag.io.manifest import Entry
+from enginediag.io.quality import quality
 from enginediag.io.recording import Recording, same_unit
 from enginediag.pipeline.trained import Mounting, Trained
 from enginediag.signals.sources import measured_speed, read_sources, sensor_sources, speed_sources
 from enginediag.signals.speed import Speed
 from enginediag.signals.take import ONLY_SENSOR, Signal, Take, same_rate
+
+
+@dataclass(frozen=True)
+class NewTake(Take):
+    clipped: dict[str, float] = field(default_factory=dict)  # each sensor's share, before any resampling
 
 
 def read_entry(trained: Trained, entry: Entry) -> tuple[dict[str, Recording], Speed | None]:
@@ -68,14 +74,15 @@ def as_take(
     speed: Speed | None,
     rpm: float | None,
     start_s: float | None,
-) -> Take:
+) -> NewTake:
     signals = {}
     for sensor, own in trained.sensors.items():
         _require_comparable(
             f"{name}, sensor '{sensor}'" if sensor else name, recordings[sensor], own.mounting
         )
         signals[sensor] = Signal.of(recordings[sensor], own.mounting.sample_rate, start_s or 0.0)
-    return Take(signals, speed, rpm)
+    clipped = {sensor: quality(recordings[sensor])["clipped_share"] for sensor in signals}
+    return NewTake(signals, speed, rpm, clipped)
 
 
 def _require_comparable(name: str, recording: Recording, mounting: Mounting) -> None:

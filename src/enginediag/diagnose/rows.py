@@ -3,7 +3,7 @@
 from typing import Any
 
 from enginediag.diagnose.reading import as_take, read_entry
-from enginediag.diagnose.verdict import band_text, diagnose_take
+from enginediag.diagnose.verdict import band_text, diagnose_take, segment_text
 from enginediag.errors import InputError
 from enginediag.io.manifest import Entry
 from enginediag.pipeline.trained import Trained
@@ -11,6 +11,7 @@ from enginediag.pipeline.trained import Trained
 VERDICT_COLUMNS = [
     *("recording", "pipeline", "diagnosis", "confidence", "novelty", "agreement", "nearest_state"),
     *("changed_bands", "false_alarm_rate", "validation", "error", "healthy", "warnings"),
+    *("evidence", "segments", "rpm", "rms"),
 ]
 
 
@@ -32,5 +33,7 @@ def verdict_row(verdict: dict[str, Any]) -> dict[str, Any]:
     texts = {
         "changed_bands": band_text(verdict.get("changed_bands", [])),
         "warnings": " ".join(verdict.get("warnings", [])),
+        "evidence": " ".join(verdict.get("evidence", [])),
+        "segments": segment_text(verdict.get("segments", [])),
     }
     return {name: verdict.get(name) for name in VERDICT_COLUMNS} | texts

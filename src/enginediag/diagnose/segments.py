@@ -29,18 +29,33 @@ def shortest_run(window_s: float) -> int:
     return max(math.ceil(SHORTEST_FAULT_S / window_s - 0.5), 2)
 
 
+def _below_loudest_db(rows: Singles, window_s: float) -> Singles:
+    span = min(shortest_run(window_s), len(rows))
+    return np.lib.stride_tricks.sliding_window_view(rows[:, LEVEL], span).min(axis=1).max() - rows[:, LEVEL]
+
+
 def machine_off(rows: Singles, unfamiliar: Mask, quietest_db: float, window_s: float) -> Mask:
     """Far quieter than the rest, and not a trained state: healthy can be that much quieter than a fault."""
-    levels, span = rows[:, LEVEL], min(shortest_run(window_s), len(rows))
-    loudest = np.lib.stride_tricks.sliding_window_view(levels, span).min(axis=1).max()
-    return (levels < loudest - _OFF_DB) & (unfamiliar | (levels < quietest_db - _BELOW_TRAINED_DB))
+    is_untrained = unfamiliar | (rows[:, LEVEL] < quietest_db - _BELOW_TRAINED_DB)
+    return (_below_loudest_db(rows, window_s) > _OFF_DB) & is_untrained
+
+
+def surely_running(rows: Singles, window_s: float) -> Mask:
+    """For a training take, where there is no detector yet to ask."""
+    off = _below_loudest_db(rows, window_s) > 2 * _OFF_DB if len(rows) > 1 else np.zeros(1, bool)
+    if not off.any():
+        return ~off
+    return running_windows(rows, np.arange(len(rows)), len(rows), off, np.ones(len(rows), bool), np.nan)
 
 
 def changing(rows: Singles, unfamiliar: Mask, after_stop: bool, slowest_rpm: float) -> int:
     """How many of the first windows show the machine starting. Reversed, they show it stopping."""
     dips, rpm = rows[:, DIP], rows[:, RPM]
     speeds = rpm[np.isfinite(rpm)]
-    usual_db, usual_rpm = np.median(rows[:, LEVEL]), np.median(speeds) if 2 * len(speeds) > len(rpm) else np.nan
+    usual_db, usual_rpm = (
+        np.median(rows[:, LEVEL]),
+        np.median(speeds) if 2 * len(speeds) > len(rpm) else np.nan,
+    )
     for place in range(len(rows) - 1):
         ahead = slice(place + 1, place + 3)
         rising_db = dips[ahead].min() - dips[place]
@@ -85,4 +100,8 @@ def lasting(suspect: Mask, window_s: float) -> list[slice]:
     clear = np.count_nonzero(np.convolve(suspect, np.ones(3), "same") == 0)
     stray = lengths[brief].sum() / (lengths[brief].sum() + max(clear, 1))
     needed = math.log(_CHANCE / len(suspect)) / math.log(stray) if stray else 0
-    return [run for run, length in zip(runs(suspect), lengths, strict=True) if length >= max(needed, shortest_run(window_s))]
+    return [
+        run
+        for run, length in zip(runs(suspect), lengths, strict=True)
+        if length >= max(needed, shortest_run(window_s))
+    ]

@@ -10,14 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enginediag.arrays import Columns, Floats
+from enginediag.evaluate.copies import Copies, within
 from enginediag.evaluate.folds import Folds
 from enginediag.evaluate.trials import Member
 from enginediag.features import steps
 from enginediag.features.base import Decision
 from enginediag.features.recipe import Recipe
 from enginediag.io.json_files import read_json, write_json
-from enginediag.models.base import Embedding
+from enginediag.models.base import Embedding, TrainingSet
 from enginediag.models.catalog import CLASSIFIERS
+from enginediag.models.heads.sturdy import WithCopies
 from enginediag.pipeline.pipeline import PIPELINE_FILE, Pipeline, described, where_described
 from enginediag.settings.project import Config
 
@@ -90,7 +92,9 @@ class Fit:
         return cls(pipeline, HeldOut.load(folder), dict(np.load(Path(folder, "embedded.npz"))))
 
 
-def fit_member(member: Member, folds: Folds, fold: str, extracted: Tables, choices: Choices) -> Fit:
+def fit_member(
+    member: Member, folds: Folds, fold: str, extracted: Tables, choices: Choices, copies: Copies
+) -> Fit:
     data, own = folds.data, folds.all[fold]
     columns = data.gather(extracted, own.train)
     recipe = Recipe.of(member.features, member.config, choices[fold].learned)
@@ -107,7 +111,7 @@ def fit_member(member: Member, folds: Folds, fold: str, extracted: Tables, choic
         "train_s": 0.0,
         "parameters": 0,
     }
-    return _fit(member, folds, fold, recipe, x, facts)
+    return _fit(member, folds, fold, recipe, x, facts, copies=within(copies, data, own.train))
 
 
 def fit_head(member: Member, folds: Folds, fold: str, base: Fit) -> Fit:
@@ -122,6 +126,21 @@ def for_all_states(probabilities: Floats, trained: list[str], states: list[str])
     return widened
 
 
+def _with_copies(training: TrainingSet, folds: Folds, fold: str, copies: Copies) -> TrainingSet:
+    """Each copy is a take of its own. The first of a recording is undisturbed, and there already."""
+    trained, first_take = folds.trained_states(fold), training.takes.max() + 1
+    parts = [(training.x, training.states, training.takes, np.zeros(len(training.x), bool))]
+    for recording, table in copies.items():
+        kept = described(table["features"]) & (table["copy"] > 0)
+        states = np.full(kept.sum(), trained.index(folds.data.rows[recording].label))
+        parts.append(
+            (table["features"][kept], states, first_take + table["copy"][kept], table["noisy"][kept])
+        )
+        first_take += table["copy"].max() + 1
+    x, states, takes, noisy = map(np.concatenate, zip(*parts, strict=True))
+    return WithCopies(x, states, takes, takes, np.zeros_like(takes), noisy)
+
+
 def _fit(
     member: Member,
     folds: Folds,
@@ -130,6 +149,7 @@ def _fit(
     x: dict[str, NDArray[Any]],
     earlier: dict[str, Any],
     base: Pipeline | None = None,
+    copies: Copies | None = None,
 ) -> Fit:
     kind, config, states = CLASSIFIERS[member.classifier], member.config, folds.trained_states(fold)
     kept, all_states = described(x["train"]), folds.data.states
@@ -139,7 +159,11 @@ def _fit(
     training = folds.training_set(fold, x["train"], kept)
     start = time.perf_counter()  # a network trains in a process of its own
     settings = getattr(config, kind.section) if kind.section else None
-    classifier = kind.code.fit(training, settings, config.seed + member.repeat)
+    classifier = kind.code.fit(
+        _with_copies(training, folds, fold, copies or {}) if member.learns_from_copies else training,
+        settings,
+        config.seed + member.repeat,
+    )
     seconds = time.perf_counter() - start
     predict: Callable[[NDArray[Any]], Floats] = classifier.probabilities
     embedded = {}

@@ -6,11 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from enginediag.evaluate.assemble import assemble
+from enginediag.evaluate.copies import Copies, copied_rows
 from enginediag.evaluate.detection import fit_detector
 from enginediag.evaluate.fitting import Choices, Fit, Tables, choose, fit_head, fit_member
 from enginediag.evaluate.folds import FINAL
 from enginediag.evaluate.ingest import ingest
 from enginediag.evaluate.project import Project
+from enginediag.evaluate.robustness import measure_robustness
 from enginediag.evaluate.scores import Score, score_trial
 from enginediag.evaluate.survey import survey
 from enginediag.evaluate.trials import Member, Trial
@@ -19,7 +21,9 @@ from enginediag.features import steps
 from enginediag.features.base import Learned
 from enginediag.features.catalog import FEATURES, parts_of
 from enginediag.features.recipe import Recipe
+from enginediag.models.catalog import DETECTOR_ONLY
 from enginediag.pipeline.trained import Trained
+from enginediag.signals.copies import Purpose
 from enginediag.signals.sources import by_file, measured_speed
 from enginediag.signals.take import Take
 
@@ -54,10 +58,11 @@ class InMemory:
             for row, entry in enumerate(project.labelled)
         ]
         self._made: dict[str, Any] = {}
-        folds = self.survey.folds("spectrum", config)
         self.detections = [
-            fit_detector(folds, self._extracted("spectrum", sensor), mounting.sample_rate)
-            for sensor, mounting in self.survey.mountings.items()
+            fit_detector(
+                own, self.survey, self._extracted(own.features, own.sensor), self._copies(own, "training")
+            )
+            for own in Trial(DETECTOR_ONLY, config).detectors
         ]
 
     def score(self, trial: Trial) -> Score:
@@ -68,12 +73,26 @@ class InMemory:
     def train(self, trial: Trial) -> Trained:
         ingested = self.ingested.values()
         if len({row.label for row in self.survey.rows}) == 1:
-            return assemble(trial, self.survey, ingested, self.detections, [], {}, None)
+            return assemble(trial, self.survey, ingested, self.detections, [], {}, None, None)
         folds = list(self.survey.folds(trial.members[0].features, self.config).all)
         finals = [self.fits(member, folds)[folds.index(FINAL)] for member in trial.members]
+        score = self.score(trial)
+        robustness = self.robustness(trial, score)
         return assemble(
-            trial, self.survey, ingested, self.detections, finals, self._says(trial), self.score(trial)
+            trial, self.survey, ingested, self.detections, finals, self._says(trial), score, robustness
         )
+
+    def robustness(self, trial: Trial, score: Score) -> Score:
+        folds, members = list(self.survey.folds(trial.members[0].features, self.config).tested), []
+        for member in trial.members:
+            choices = self._choices(member.features, member.sensor)
+            fits = zip(folds, self.fits(member, folds), strict=True)
+            members.append(
+                [(fit.pipeline, self._copies(member, "tests", choices[name].learned)) for name, fit in fits]
+            )
+        vitals = [self._copies(detector, "tests") for detector in trial.detectors]
+        detections = list(zip(self.detections, vitals, strict=True))
+        return measure_robustness(trial, self.survey, members, self._says(trial), detections, score)
 
     def _once(self, key: object, make: Callable[[], T]) -> T:
         if repr(key) not in self._made:
@@ -102,6 +121,16 @@ class InMemory:
         key = ("extract", features, sensor, choice)
         return self._once(key, lambda: _on_all_cores(extract, range(len(self.takes))))
 
+    def _copies(self, member: Member, purpose: Purpose, choice: Learned | None = None) -> Copies:
+        rows = copied_rows([row.label for row in self.survey.rows], member, purpose)
+        recipe = Recipe.of(member.features, self.config, choice)
+
+        def extract(row: int) -> Any:
+            return steps.extract_copies(recipe, self.takes[row], member.sensor, purpose, self.config.seed)
+
+        key = (purpose, member.features, member.sensor, choice, rows)
+        return self._once(key, lambda: dict(zip(rows, _on_all_cores(extract, rows), strict=True)))
+
     def fits(self, member: Member, names: list[str]) -> list[Fit]:
         folds, choices = (
             self.survey.folds(member.features, self.config),
@@ -112,10 +141,12 @@ class InMemory:
             name: self._extracted(member.features, member.sensor, choices[name].learned) for name in names
         }
 
+        copies = self._copies(member, "training")
+
         def fit(name: str) -> Fit:
             if bases:
                 return fit_head(member, folds, name, bases[name])
-            return fit_member(member, folds, name, tables[name], choices)
+            return fit_member(member, folds, name, tables[name], choices, copies)
 
         key = ("fit", member.features, member.sensor, member.classifier)
         return _on_all_cores(lambda name: self._once((key, name), lambda: fit(name)), names)

@@ -1,6 +1,6 @@
 """Fuses a trial's members, pools its folds, and scores the held-out predictions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from enginediag.arrays import Columns, Floats, Indices
-from enginediag.diagnose.verdict import UNKNOWN, decide, mean_probabilities
+from enginediag.diagnose.decision import UNKNOWN, Votes, decide
+from enginediag.diagnose.findings import Findings
 from enginediag.errors import InputError
-from enginediag.evaluate.detection import Detection, held_out_novelty
+from enginediag.evaluate.detection import Detection, HeldOutFindings, healthy_mask, held_out_findings
 from enginediag.evaluate.fitting import HeldOut
 from enginediag.evaluate.folds import Folds
 from enginediag.evaluate.rates import verdict_rates
@@ -18,6 +19,7 @@ from enginediag.evaluate.statistics import interval
 from enginediag.evaluate.survey import Survey
 from enginediag.evaluate.trials import Trial
 from enginediag.evaluate.weighing import Says, says_in
+from enginediag.features.catalog import FEATURES
 from enginediag.grouping import grouped
 from enginediag.pipeline.healthy import healthy_states
 from enginediag.pipeline.trained import fuse_sensors
@@ -100,26 +102,33 @@ def window_scores(predictions: Predictions) -> Score:
 
 
 def verdict_scores(
-    predictions: Predictions, novelty: Mapping[tuple[str, int], float], config: Config
+    predictions: Predictions, findings: HeldOutFindings, config: Config, window_s: float
 ) -> Score:
     """A verdict for each recording in each unit that it was held out with."""
     data, units = predictions.folds.data, predictions.units
-    recording = data.recording[predictions.windows]
+    recording, healthy = data.recording[predictions.windows], healthy_mask(data.states, config)
     _, first, verdict_of = np.unique(
         units * len(data.rows) + recording, return_index=True, return_inverse=True
     )
     members = np.split(np.argsort(verdict_of, kind="stable"), np.bincount(verdict_of).cumsum()[:-1])
-    means = np.array([mean_probabilities(predictions.probabilities[rows]) for rows in members])
+    numbers, nothing = data.number[predictions.windows], Findings.of_nothing(len(healthy))
+    votes = [Votes.of(numbers[rows], window_s, predictions.probabilities[rows]) for rows in members]
+    decisions = [
+        decide(findings.get((f"fold{predictions.fold[at]}", recording[at]), nothing), own, healthy)
+        for at, own in zip(first, votes, strict=True)
+    ]
     labels = [data.rows[row].label for row in recording[first]]
-    novelties = [novelty.get((f"fold{predictions.fold[at]}", recording[at]), 0.0) for at in first]
-    verdicts = [decide(data.states, *own, config.flag_unknown) for own in zip(means, novelties, strict=True)]
-    nearest_right = (means.argmax(axis=1) == data.state[recording[first]]) & means.any(axis=1)
-    healthy = healthy_states(data.states, config.healthy)
-    return verdict_rates(labels, verdicts, healthy, units[first]) | {
-        "recording_accuracy": nearest_right.mean(),
-        "healthy": healthy,
-        "verdict_scores": means.max(axis=1)[means.any(axis=1)].tolist(),
-        "verdict_right": nearest_right[means.any(axis=1)].tolist(),
+    verdicts = [decision.diagnosis(data.states, config.flag_unknown) for decision in decisions]
+    sums = np.array([own.probabilities.sum(axis=0) for own in votes])
+    named = [place for place, verdict in enumerate(verdicts) if verdict != UNKNOWN]
+    names = healthy_states(data.states, config.healthy)
+    return verdict_rates(labels, verdicts, names, units[first]) | {
+        "recording_accuracy": np.mean(
+            (sums.argmax(axis=1) == data.state[recording[first]]) & sums.any(axis=1)
+        ),
+        "healthy": names,
+        "cues": [list(decisions[place].cues) for place in named],
+        "cues_right": [verdicts[place] == labels[place] for place in named],
     }
 
 
@@ -142,9 +151,9 @@ def score_trial(
             by_fold.append(fuse_sensors(parts, says_in(says, fold, sensors)))
         predictions = Predictions.of(folds, by_fold)
         # The detector is not tested in noise, so no rate of whole verdicts is given there.
-        verdicts = verdict_scores(
-            predictions, held_out_novelty(detections[sensors.index(s)] for s in chosen), trial.config
-        )
+        findings = held_out_findings(detections[sensors.index(sensor)] for sensor in chosen)
+        window_s = FEATURES[trial.members[0].features].window_s(trial.config)
+        verdicts = verdict_scores(predictions, findings, trial.config, window_s)
         if trial.snr_db is not None:
             verdicts |= dict.fromkeys(verdicts["details"]) | {"details": {}}
         return window_scores(predictions) | verdicts, predictions
@@ -165,8 +174,9 @@ def score_trial(
 
 
 def score_detector(survey: Survey, config: Config, detections: Sequence[Detection]) -> Score:
-    """The held-out recordings' novelty, and the rates of a model that is a detector alone."""
-    folds, novelty = survey.folds("spectrum", config), held_out_novelty(detections)
+    """Each held-out recording's novelty against its own state, and the rates of a detector alone."""
+    folds, findings = survey.folds("vitals", config), held_out_findings(detections)
+    novelty = {key: float(own.of_whole[1, folds.data.state[key[1]]]) for key, own in findings.items()}
     rows = [
         {
             "recording": survey.rows[row].name,
@@ -179,7 +189,7 @@ def score_detector(survey: Survey, config: Config, detections: Sequence[Detectio
     score = {"rows": rows, "unknown_rate": fmean(v > 1 for v in novelty.values()), **folds.described}
     if len(folds.data.states) == 1:
         certain = [np.ones((len(fold.test), 1)) for fold in folds.tested.values()]
-        score |= verdict_scores(Predictions.of(folds, certain), novelty, config)
+        score |= verdict_scores(Predictions.of(folds, certain), findings, config, config.spectrum.window_s)
     return score
 
 

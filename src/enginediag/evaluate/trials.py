@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from enginediag.features.catalog import FEATURES, parts_of
-from enginediag.models.catalog import CLASSIFIERS
+from enginediag.models.catalog import CLASSIFIERS, STURDY, member_classifier
 from enginediag.settings.project import Config
 from enginediag.signals.take import ONLY_SENSOR
 
@@ -22,6 +22,10 @@ class Member:
     classifier: str
     config: Config
     repeat: int = 0
+
+    @property
+    def learns_from_copies(self) -> bool:
+        return self.classifier in (STURDY, "novelty")
 
     @property
     def base(self) -> "Member | None":
@@ -48,7 +52,7 @@ class Trial:
     @property
     def members(self) -> list[Member]:
         """By sensor, then by part."""
-        classifier = self.pipeline.split("/")[1]
+        classifier = member_classifier(self.pipeline)
         return [
             Member(sensor, part, classifier, self.config, self.repeat)
             for sensor in sensors_of(self.config)
@@ -57,7 +61,7 @@ class Trial:
 
     @property
     def detectors(self) -> list[Member]:
-        return [Member(sensor, "spectrum", "novelty", self.config) for sensor in sensors_of(self.config)]
+        return [Member(sensor, "vitals", "novelty", self.config) for sensor in sensors_of(self.config)]
 
     @property
     def stand_in(self) -> "Trial | None":

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from enginediag.arrays import Columns, Indices
 from enginediag.decompose.methods import Method
 from enginediag.settings.project import Config
-from enginediag.signals.take import Outline
+from enginediag.signals.speed import Speed
+from enginediag.signals.take import Outline, Take
 from enginediag.signals.windows import Batch, Spans, cut_by_time
 
 Shape = Literal["flat", "sequence", "picture"]
@@ -58,6 +59,10 @@ class Feature(ABC):
 
     def cut(self, outline: Outline, config: Config) -> Spans:
         return cut_by_time(outline, self.window_s(config))
+
+    def followed(self, speed: Speed, take: Take, config: Config) -> Speed:
+        """The speed that a feature which `uses_speed` is given, from the take's own."""
+        return speed
 
     def sweep(self, batch: Batch, config: Config) -> Columns:
         return {}

@@ -7,6 +7,7 @@ from enginediag.features.cepstral.features import MappedMfcc, Mfcc
 from enginediag.features.orders.features import Orders
 from enginediag.features.scalogram.features import DenoisedScalogram, Scalogram
 from enginediag.features.spectrum import Spectrum
+from enginediag.features.vitals import Vitals
 
 FEATURES: dict[str, Feature] = {
     "mfcc": Mfcc(),
@@ -21,9 +22,11 @@ FEATURES: dict[str, Feature] = {
     "ceemd-cwt": DenoisedScalogram(CEEMD),
     "spectrum": Spectrum(),
     "orders": Orders(),
+    "vitals": Vitals(),
 }
 # Features that each get a classifier of their own, whose answers are fused. They share their windows.
 COMBINATIONS: dict[str, tuple[str, ...]] = {"combined": ("spectrum", "orders")}
+OFFERED = [name for name in (*FEATURES, *COMBINATIONS) if name != "vitals"]  # which are the detector's own
 
 
 def parts_of(name: str) -> tuple[str, ...]:
@@ -31,5 +34,5 @@ def parts_of(name: str) -> tuple[str, ...]:
 
 
 def check_features(name: str) -> None:
-    if name not in FEATURES and name not in COMBINATIONS:
-        raise InputError(f"There are no features '{name}'. {suggest(name, [*FEATURES, *COMBINATIONS])}")
+    if name not in OFFERED:
+        raise InputError(f"There are no features '{name}'. {suggest(name, OFFERED)}")

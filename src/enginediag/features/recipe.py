@@ -56,7 +56,9 @@ class Recipe:
 
     def batches(self, take: Take, sensor: str, spans: Spans | None = None) -> Iterator[Batch]:
         spans = spans or self.cut(take, sensor)
-        speed = running_speed(take, sensor, self.config.machine) if self.feature.uses_speed else None
+        speed = None
+        if self.feature.uses_speed:
+            speed = self.feature.followed(running_speed(take, sensor, self.config.machine), take, self.config)
         return (Batch(take.signals[sensor], part, speed) for part in spans.in_batches())
 
     def extract(self, batch: Batch) -> Columns:

@@ -12,9 +12,12 @@ from enginediag.features.catalog import FEATURES
 from enginediag.features.recipe import Recipe
 from enginediag.settings.project import Config
 from enginediag.settings.subset import config_of, pick
+from enginediag.signals.copies import Purpose, copies, middle
 from enginediag.signals.take import Take
 from enginediag.signals.windows import Batch, Spans
 
+_COPIED_S = {"training": 2.0, "tests": 3.0, "costly tests": 0.5}
+_MOST_COPIED_WINDOWS = 8
 _warm: set[tuple[str, str]] = set()
 
 
@@ -40,6 +43,19 @@ def extract(recipe: Recipe, take: Take, sensor: str, swept: Columns | None = Non
         return recipe.extract(batch)
 
     return _timed((recipe.name, "extract"), run, recipe.batches(take, sensor))
+
+
+def extract_copies(recipe: Recipe, take: Take, sensor: str, purpose: Purpose, seed: int) -> Columns:
+    """From disturbed copies of a few windows. Adds each row's `copy`, `number` and if it is `noisy`."""
+    seconds = _COPIED_S[purpose if recipe.feature.shape == "flat" else "costly tests"]
+    count = min(max(round(seconds / recipe.window_s), 1), _MOST_COPIED_WINDOWS)
+    spans = middle(recipe.cut(take, sensor), count)
+    inside, ones = replace(spans, numbers=spans.numbers - spans.numbers[0]), np.ones(len(spans.numbers), bool)
+    return joined(
+        {"number": spans.numbers, "copy": number * ones, "noisy": ones & (disturbance.noise_db < np.inf)}
+        | joined(map(recipe.extract, recipe.batches(copy, sensor, inside)))
+        for number, (disturbance, copy) in enumerate(copies(take, sensor, spans, purpose, seed))
+    )
 
 
 def joined(batches: Iterable[Columns]) -> Columns:

@@ -1,19 +1,27 @@
 """What the detector knows of each window: its spectrum, its level, its speed and its pattern over a cycle."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
-from enginediag.arrays import Floats, Mask, Singles
+from enginediag.arrays import Columns, Mask, Singles
 from enginediag.features import spectrum
+from enginediag.features.base import Feature, Learned, Needs
 from enginediag.features.orders.folding import fold
 from enginediag.features.orders.names import BANDS, LOW_BANDS
+from enginediag.settings.project import Config
 from enginediag.signals.cycles import cycle_spans
 from enginediag.signals.speed import Speed
+from enginediag.signals.take import Take
 from enginediag.signals.windows import Batch
 
 CYCLE_BANDS = BANDS - LOW_BANDS
 HARMONICS = 12
 SILENT_DB = -300.0
+_REVOLUTIONS = 4  # at least, so that a window's pattern is nearly all its own
 _PARTS = 5  # of a window, to find its quietest
 
 # Columns of a row. Those of `features.spectrum` come first.
@@ -25,19 +33,54 @@ PATTERN = slice(RPM + 1, RPM + 1 + 2 * CYCLE_BANDS * HARMONICS)  # real and imag
 UNEVENNESS = slice(PATTERN.stop, PATTERN.stop + CYCLE_BANDS)
 
 
+class Vitals(Feature):
+    """No pipeline's feature. It shares the spectrum's windows."""
+
+    shape, section = "flat", "spectrum"
+    needs = Needs(extract=("machine", "speed"))
+    uses_speed = True
+    seconds = 0.3
+
+    def followed(self, speed: Speed, take: Take, config: Config) -> Speed:
+        # With no hint, a revolution stands for the signal's own period, which a pattern must span once.
+        return speed if is_hinted(take, config) else replace(speed, rpm=2 * speed.rpm)
+
+    def extract(self, batch: Batch, config: Config, choice: Learned | None) -> Columns:
+        return {"features": vitals(batch, config.machine.strokes)}
+
+    def names(self, config: Config, selection: Learned | None, sample_rate: float) -> list[str]:
+        bands, harmonics = range(LOW_BANDS + 1, BANDS + 1), range(1, HARMONICS + 1)
+        return [
+            *spectrum.Spectrum().names(config, None, sample_rate),
+            *("level", "dip", "rpm"),
+            *(
+                f"band_{b}_harmonic_{h}_{part}"
+                for b in bands
+                for h in harmonics
+                for part in ("real", "imaginary")
+            ),
+            *(f"band_{band}_unevenness" for band in bands),
+        ]
+
+
+def is_hinted(take: Take, config: Config) -> bool:
+    """Whether anything tells what a revolution is, so that a speed may be stated in rpm."""
+    return bool(config.machine.strokes or take.speed or take.nominal_rpm)
+
+
 def cycle_strokes(strokes: int | None) -> int:
     """A machine of unstated kind may be a four-stroke, and two turns of any other hold its cycle too."""
     return strokes or 4
 
 
-def vitals(batch: Batch, speed: Speed | None, strokes: int | None) -> Singles:
+def vitals(batch: Batch, strokes: int | None) -> Singles:
     """A row a window.
 
     `LEVEL` is the RMS in dB, and `DIP` that of the window's quietest fifth. `PATTERN` is how deeply each
     band swells at each harmonic of the cycle, and `UNEVENNESS` how much that differs between cycles.
     Without a speed both are 0, and `RPM` is NaN.
     """
-    windows, length, rate = batch.windows, batch.spans.length, batch.sample_rate
+    windows, length, rate, speed = batch.windows, batch.spans.length, batch.sample_rate, batch.speed
     rows = np.zeros((len(windows), UNEVENNESS.stop), np.float32)
     rows[:, SPECTRUM] = spectrum.spectrum_features(windows, rate)
     parts = windows[:, : length // _PARTS * _PARTS].reshape(len(windows), _PARTS, -1)
@@ -48,20 +91,32 @@ def vitals(batch: Batch, speed: Speed | None, strokes: int | None) -> Singles:
         samples, centres_s = batch.signal.samples, (batch.spans.numbers + 0.5) * length / rate
         rpm = np.interp(centres_s, speed.time_s, speed.rpm)
         rows[:, RPM] = np.where(rpm > 0, rpm, np.nan)
-        for spans in cycle_spans(speed, centres_s, length / rate, len(samples), rate, strokes=cycle_strokes(strokes)):
+        for spans in cycle_spans(
+            speed,
+            centres_s,
+            length / rate,
+            len(samples),
+            rate,
+            strokes=cycle_strokes(strokes),
+            revolutions=_REVOLUTIONS,
+        ):
             # The fourth root gives the quiet parts of a cycle a say beside its blows.
             swells = fold(samples, rate, spans).power[:, LOW_BANDS:] ** 0.25
-            lines = fft.rfft(swells / swells.mean(axis=(2, 3), keepdims=True), norm="forward")[..., 1 : HARMONICS + 1]
-            rows[spans.rows, PATTERN] = lines.mean(axis=2).astype(np.complex64).reshape(len(lines), -1).view(np.float32)
+            lines = fft.rfft(swells / swells.mean(axis=(2, 3), keepdims=True), norm="forward")[
+                ..., 1 : HARMONICS + 1
+            ]
+            rows[spans.rows, PATTERN] = (
+                lines.mean(axis=2).astype(np.complex64).reshape(len(lines), -1).view(np.float32)
+            )
             rows[spans.rows, UNEVENNESS] = np.sqrt(lines.var(axis=2, ddof=1).mean(axis=2))
     return rows
 
 
-def without_speed(rows: Singles) -> Singles:
+def without_speed(rows: NDArray[Any]) -> NDArray[Any]:
     rows = rows.copy()
     rows[..., RPM], rows[..., PATTERN.start :] = np.nan, 0
     return rows
 
 
-def has_cycles(rows: Singles | Floats) -> Mask:
-    return rows[..., UNEVENNESS].any(axis=-1)
+def has_cycles(rows: NDArray[Any]) -> Mask:
+    return np.asarray(rows[..., UNEVENNESS].any(axis=-1))

@@ -32,7 +32,9 @@ def _flattened(value: Any, name: str = "") -> dict[str, Any]:
     """Dataclasses and dicts inside each other become names such as `states.0.examples`."""
     if not (is_dataclass(value) or isinstance(value, dict)):
         return {name[1:]: value}
-    parts = value if isinstance(value, dict) else {own.name: getattr(value, own.name) for own in fields(value)}
+    parts = (
+        value if isinstance(value, dict) else {own.name: getattr(value, own.name) for own in fields(value)}
+    )
     return {key: array for part in parts for key, array in _flattened(parts[part], f"{name}.{part}").items()}
 
 

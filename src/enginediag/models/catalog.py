@@ -11,6 +11,7 @@ from enginediag.models.heads.dbn import Dbn
 from enginediag.models.heads.elm import Elm
 from enginediag.models.heads.forest import Forest
 from enginediag.models.heads.linear import Linear
+from enginediag.models.heads.sturdy import Sturdy
 from enginediag.models.heads.svm import Svm
 from enginediag.models.sequence.classifiers import Cnn1d, Lstm, LstmHead, Rnn
 
@@ -24,11 +25,13 @@ class ClassifierKind:
 
 
 CNN = "cnn-softmax"
+STURDY = "sturdy"  # no pipeline names it
 CLASSIFIERS = {
     "lstm": ClassifierKind(Lstm, ("sequence",), "lstm"),
     "rnn": ClassifierKind(Rnn, ("sequence",), "rnn"),
     "cnn1d": ClassifierKind(Cnn1d, ("sequence",), "cnn1d"),
     "linear": ClassifierKind(Linear, ("flat", "sequence")),
+    STURDY: ClassifierKind(Sturdy, ()),
     "elm": ClassifierKind(Elm, ("flat", "sequence"), "elm"),
     "dbn": ClassifierKind(Dbn, ("flat", "sequence"), "dbn"),
     "svm": ClassifierKind(Svm, ("flat", "sequence", "picture"), "svm"),
@@ -42,6 +45,11 @@ CLASSIFIERS = {
 }
 # What a project with one state trains in place of its pipelines.
 DETECTOR_ONLY = "spectrum/novelty"
+
+
+def member_classifier(pipeline: str) -> str:
+    """The linear models of `combined` learn from disturbed copies too."""
+    return STURDY if pipeline == "combined/linear" else pipeline.split("/")[1]
 
 
 def check_pipeline(pipeline: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Protocol, Self
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -21,13 +21,6 @@ _FEWEST_OF_A_STATE = 48
 _SAME_SPEED = 0.05
 
 
-class Novelty(NamedTuple):
-    """Each is (rows, states)."""
-
-    strict: Floats  # against what the state's own takes show
-    allowed: Floats  # what decides: `strict` for a healthy state, and a wider limit for a fault
-
-
 class Judge(Protocol):
     """What a verdict asks of a detector of any format version."""
 
@@ -38,13 +31,20 @@ class Judge(Protocol):
     def follows_speed(self) -> bool: ...
 
     @property
+    def knocks(self) -> bool: ...
+
+    @property
     def quietest_db(self) -> float: ...
 
     @property
     def rpm_range(self) -> Floats: ...
 
-    def novelty(self, rows: Floats, windows: Floats) -> Novelty:
-        """Of rows of `vitals` that each average so many windows."""
+    def novelty(self, rows: Floats, windows: Floats, states: int) -> Floats:
+        """(2, rows, states), for rows of `vitals` that each average so many windows.
+
+        The first is strict: against what the state's own takes show. The second decides, and is the same for
+        a healthy state but allows a fault more.
+        """
 
     def compare(self, row: Floats, windows: int, state: int) -> tuple[Floats, dict[str, float]]:
         """The row of `vitals` that this one should resemble, and each check's distance from it."""
@@ -62,13 +62,24 @@ class Detector(StoredAsArrays):
 
     @classmethod
     def fit(
-        cls, takes: Sequence[Example], states: Indices, healthy: Mask, sample_rate: float, *, speed_is_stated: bool
+        cls,
+        takes: Sequence[Example],
+        states: Indices,
+        healthy: Mask,
+        sample_rate: float,
+        *,
+        speed_is_stated: bool,
     ) -> Self:
         quota = max(_MOST_EXAMPLES // len(healthy), _FEWEST_OF_A_STATE)
-        chosen = {state: _covering([takes[at] for at in np.flatnonzero(states == state)], quota) for state in np.unique(states)}
+        chosen = {
+            state: _covering([takes[at] for at in np.flatnonzero(states == state).tolist()], quota)
+            for state in np.unique(states)
+        }
         chosen = {state: own for state, own in chosen.items() if sum(len(take.rows) for take in own) > 1}
         if not chosen:
-            raise InputError("No state has a second window to set the novelty limits by. Record longer takes.")
+            raise InputError(
+                "No state has a second window to set the novelty limits by. Record longer takes."
+            )
         everything = [take for own in chosen.values() for take in own]
         usual = [take for state, own in chosen.items() if healthy[state] for take in own] or everything
         follows_speed = speed_is_stated or _is_true_speed(usual, everything)
@@ -78,6 +89,14 @@ class Detector(StoredAsArrays):
         return cls(fitted, healthy, SameMachine.fit(everything), follows_speed, band_edges(sample_rate))
 
     @property
+    def knocks(self) -> bool:
+        """Whether the healthy machine has an engine's clear cycle."""
+        usual = [
+            own for state, own in self.states.items() if self.healthy[int(state)]
+        ] or self.states.values()
+        return all(own.knocks for own in usual)
+
+    @property
     def quietest_db(self) -> float:
         return float(self._trained(LEVEL).min())
 
@@ -85,25 +104,30 @@ class Detector(StoredAsArrays):
     def rpm_range(self) -> Floats:
         return np.array([np.fmin.reduce(self._trained(RPM)), np.fmax.reduce(self._trained(RPM))])
 
-    def novelty(self, rows: Floats, windows: Floats) -> Novelty:
+    def novelty(self, rows: Floats, windows: Floats, states: int) -> Floats:
         """A state that the detector knows nothing of is as near as the machine itself."""
         rows = rows if self.follows_speed else without_speed(rows)
         tones = self.machine.lost_tones(rows, windows)
         machine = np.maximum(tones, self.machine.other_resonances(rows, windows))
-        strict, allowed = np.tile(machine[:, None], (2, 1, len(self.healthy)))
+        strict, allowed = np.tile(machine[:, None], (2, 1, states))
         for name, closeness in self.states.items():
             state, found = int(name), closeness.distances(rows, windows)
             if self.healthy[state]:
                 strict[:, state] = allowed[:, state] = np.maximum(found.strict.max(axis=1), tones)
             else:  # a fault may grow louder and remain the same fault
-                strict[:, state], allowed[:, state] = found.strict[:, :-1].max(axis=1), np.maximum(found.loose, machine)
-        return Novelty(strict, allowed)
+                strict[:, state], allowed[:, state] = (
+                    found.strict[:, :-1].max(axis=1),
+                    np.maximum(found.loose, machine),
+                )
+        return np.array([strict, allowed])
 
     def compare(self, row: Floats, windows: int, state: int) -> tuple[Floats, dict[str, float]]:
         rows = row[None] if self.follows_speed else without_speed(row[None])
         closeness = self.states.get(str(state)) or next(iter(self.states.values()))
         found = closeness.distances(rows, np.array([windows]))
-        return found.expected[0], {check.name: own for check, own in zip(closeness.checks, found.strict[0], strict=False)}
+        return found.expected[0], {
+            check.name: own for check, own in zip(closeness.checks, found.strict[0], strict=False)
+        }
 
     def _trained(self, column: int) -> Singles:
         return np.concatenate([closeness.examples[:, column] for closeness in self.states.values()])
@@ -112,17 +136,19 @@ class Detector(StoredAsArrays):
 def _covering(takes: list[Example], quota: int) -> list[Example]:
     """So many takes, from all conditions and groups, and all of those with copies."""
     copied = [take for take in takes if take.copies is not None][:quota]
-    others = sorted((take for take in takes if take.copies is None), key=lambda take: (take.condition, take.group))
+    others = sorted(
+        (take for take in takes if take.copies is None), key=lambda take: (take.condition, take.group)
+    )
     return copied + [others[place] for place in thinned(len(others), quota - len(copied))]
 
 
 def _without_speed(take: Example) -> Example:
-    arrays = {name: getattr(take, name) for name in ("rows", "originals", "copies")}
-    return replace(take, **{name: without_speed(rows) for name, rows in arrays.items() if rows is not None})
+    originals, copies = (rows if rows is None else without_speed(rows) for rows in (take.originals, take.copies))
+    return replace(take, rows=without_speed(take.rows), originals=originals, copies=copies)
 
 
 def _is_true_speed(usual: Sequence[Example], everything: Sequence[Example]) -> bool:
-    """Tracked with no hint, an engine gives its speed, and a plain machine whichever of its rates is clearest.
+    """Tracked with no hint, an engine gives its speed, and a plain machine the clearest of its rates.
 
     An engine's cycles repeat more than they differ. Failing that, takes of one condition must agree.
     """

@@ -1,6 +1,6 @@
 """A feature recipe and the classifier trained on it, for one sensor. Folds and final models are both one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,7 +40,10 @@ class Pipeline:
 
     def probabilities(self, take: Take, sensor: str, spans: Spans | None = None) -> Floats:
         """(windows, states), NaN for a window that the feature cannot describe."""
-        features = map(self.recipe, self.recipe.batches(take, sensor, spans))
+        return self.classify(map(self.recipe, self.recipe.batches(take, sensor, spans)))
+
+    def classify(self, features: Iterable[NDArray[Any]]) -> Floats:
+        """From the recipe's output, in batches."""
         inputs = [self.base.embed(x) if isinstance(self.base, Embedding) else x for x in features]
         return where_described(self.classifier.probabilities, np.concatenate(inputs), len(self.states))
 

@@ -10,7 +10,9 @@ import numpy as np
 from enginediag.errors import InputError
 from enginediag.features.spectrum import band_edges
 from enginediag.io.json_files import read_json, write_json
-from enginediag.models.novelty import Detector
+from enginediag.models.catalog import member_classifier
+from enginediag.models.checks import version1
+from enginediag.models.detector import Detector
 from enginediag.pipeline.healthy import healthy_states
 from enginediag.pipeline.pipeline import Pipeline
 from enginediag.pipeline.trained import Mounting, Say, Trained, TrainedSensor
@@ -19,6 +21,7 @@ from enginediag.signals.take import ONLY_SENSOR
 FORMAT_VERSION = 2
 MODEL_FILE = "model.json"
 MEMORY_FILE = "trained_on.npz"
+_NEVER = 1e9  # a novelty from which the confidence falls
 
 
 def _checksum(path: Path) -> str:
@@ -72,7 +75,11 @@ def _from_version_1(card: dict[str, Any]) -> dict[str, Any]:
     """It had one sensor with one part, and neither checksums nor a memory of its recordings."""
     mounting = {"channel": None} | {name: card[name] for name in ("sample_rate", "lowest_rate", "unit")}
     sensor = {"name": ONLY_SENSOR, "folder": ".", "parts": ["."] * (len(card["states"]) > 1)}
+    if line := card.get("calibration"):
+        card["calibration"] = line | {"slopes": [line["slope"], 0.0, 0.0]}
     return card | {
+        "novelty": card["novelty"] | {"typical": _NEVER},
+        "most_clipped": 0.0,
         "healthy": healthy_states(card["states"], None),
         "false_alarm_rate": card["novelty"]["false_alarm_rate"],
         "settings": {},
@@ -87,10 +94,11 @@ def _read(folder: Path, card: dict[str, Any]) -> Trained:
     for name, checksum in files.items():
         if _checksum(_inside(folder, name)) != checksum:
             raise ValueError(f"{name} is not the file that was saved with {MODEL_FILE}")
+    kind = version1.FirstDetector if not files or version1.FILE in files else Detector
     sensors = {
         own["name"]: TrainedSensor(
             Mounting(**own["mounting"]),
-            Detector.load(_inside(folder, own["folder"])),
+            kind.load(_inside(folder, own["folder"])),
             Say(**own["say"]),
             [Pipeline.load(_inside(folder, place)) for place in own["parts"]],
         )
@@ -118,5 +126,5 @@ def _check_agreement(sensor: TrainedSensor, card: dict[str, Any]) -> None:
     for part in sensor.parts:
         if part.states != card["states"]:
             raise ValueError(f"the states in {MODEL_FILE} are not those that were trained, in their order")
-        if part.classifier_name != card["pipeline"].split("/")[1]:
+        if part.classifier_name != member_classifier(card["pipeline"]):
             raise ValueError(f"{MODEL_FILE} is of another pipeline")

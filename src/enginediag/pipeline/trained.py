@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from enginediag.arrays import Columns, Floats
-from enginediag.models.novelty import Detector
+from enginediag.models.detector import Judge
 from enginediag.pipeline.fusion import fuse
 from enginediag.pipeline.pipeline import Pipeline
 from enginediag.settings.project import Config
@@ -42,7 +42,7 @@ class Mounting:
 @dataclass(frozen=True)
 class TrainedSensor:
     mounting: Mounting
-    detector: Detector
+    detector: Judge
     say: Say
     parts: list[Pipeline]  # none where there is only one state
 

@@ -8,11 +8,13 @@ import numpy as np
 from enginediag.evaluate.leaks.confounds import Confound
 from enginediag.evaluate.scores import Score
 from enginediag.evaluate.statistics import SIGNIFICANT, lead
+from enginediag.models.catalog import DETECTOR_ONLY, STURDY, member_classifier
 from enginediag.report.coverage import Caution
 from enginediag.wording import listed, rate_text, share, split_text
 
 MOST_CONFUSIONS = 3
 WIDE_INTERVAL = 0.3
+FRAGILE = 0.15
 MANY_FALSE_ALARMS = 0.15
 CLIPPED_SHARE = 0.001
 
@@ -25,8 +27,29 @@ class Answer:
 
 
 def ranked(scores: list[Score]) -> list[Score]:
-    """Best first. Of equals, the smaller model leads: unlike times, its size is the same on every run."""
-    return sorted(scores, key=lambda score: (-score["accuracy"], score["parameters"] or 0))
+    """Best first, by the mean of the clean and the disturbed accuracy.
+
+    Of equals, one that was trained to withstand disturbances leads, and then the smaller model: unlike
+    times, its size is the same on every run.
+    """
+    return sorted(
+        scores,
+        key=lambda score: (
+            -score["accuracy"] - score["disturbed"]["accuracy"],
+            member_classifier(score["pipeline"]) != STURDY,
+            score["parameters"] or 0,
+        ),
+    )
+
+
+def best_model(scores: list[Score], confounds: Sequence[Confound]) -> tuple[str, str]:
+    """The pipeline that models/best holds, and what its validation must say first."""
+    if not scores:
+        return DETECTOR_ONLY, ""
+    found, reasons = answer(scores, {}, [], confounds), "".join(f"{one.sentence} " for one in confounds)
+    reason = found.headline.removeprefix("No recommendation: ")
+    caveat = f"Not recommended: {reason[0].lower()}{reason[1:]}. {reasons}"
+    return ranked(scores)[0]["pipeline"], "" if found.supported else caveat
 
 
 def baseline(score: Score) -> float:
@@ -55,13 +78,23 @@ def _confusions(score: Score) -> str:
 
 def _lead(best: Score, second: Score) -> str:
     gap = 100 * (best["accuracy"] - second["accuracy"])
-    if not gap:
-        return f"It ties with {second['pipeline']}, so this data cannot tell them apart."
-    first, other = (
+    if gap <= 0:
+        clean = (
+            f"It trails {second['pipeline']} by {-gap:.1f} points"
+            if gap
+            else f"It ties with {second['pipeline']}"
+        )
+        own, other = (score["disturbed"]["accuracy"] for score in (best, second))
+        if own == other:
+            return f"{clean}, so this data cannot tell them apart."
+        return (
+            f"{clean} on clean takes, but gets {share(own, 1)} against {share(other, 1)} on disturbed ones."
+        )
+    first, rival = (
         {name: np.array(values) for name, values in own["takes"].items()} for own in (best, second)
     )
-    _, rows, other_rows = np.intersect1d(first["id"], other["id"], return_indices=True)
-    p = lead(first["accuracy"][rows], other["accuracy"][other_rows], first["unit"][rows])
+    _, rows, other_rows = np.intersect1d(first["id"], rival["id"], return_indices=True)
+    p = lead(first["accuracy"][rows], rival["accuracy"][other_rows], first["unit"][rows])
     subject = f"Its lead of {gap:.1f} points over {second['pipeline']}"
     if p is None:
         return f"{subject} cannot be tested: the design is too small, with {_held_out(best)}."
@@ -101,8 +134,8 @@ def answer(
 ) -> Answer:
     if not scores:
         purpose = (
-            "With one labelled state there is nothing to classify. The model in models/spectrum/novelty "
-            f"calls a recording {listed(states)} or 'unknown', and names the bands that changed most."
+            "With one labelled state there is nothing to classify. The model in models/best "
+            f"calls a recording {listed(states)} or 'unknown', and says what differs from the training takes."
         )
         alarms = (
             f"False alarms on held-out recordings: {rate_text(novelty['details']['false_alarm_rate'])}, "
@@ -130,6 +163,9 @@ def answer(
         f"{share(best['ci_low'])} to {share(best['ci_high'])}, from {_held_out(best)}, and chance is "
         f"{share(best['chance'])}.",
         _verdicts(best),
+        f"With noise, another machine nearby, another sensor response, an echo or half the gain, it got "
+        f"{share(best['disturbed']['accuracy'], 1)} of windows and "
+        f"{share(best['disturbed']['verdict_accuracy'], 1)} of whole verdicts right.",
         _confusions(best),
         *([_lead(best, others[0])] if others else []),
     ]
@@ -166,6 +202,14 @@ def score_cautions(scores: list[Score]) -> list[Caution]:
                 f"Near the majority share: {listed(near_majority)}. Always naming the commonest state "
                 f"would score {share(best['majority'])}, which the 95% interval does not rule out.",
                 "Record more of the rarer states.",
+            )
+        )
+    if best["disturbed"]["accuracy"] < best["accuracy"] - FRAGILE:
+        cautions.append(
+            Caution(
+                f"Small disturbances cost {best['pipeline']} "
+                f"{100 * (best['accuracy'] - best['disturbed']['accuracy']):.0f} points.",
+                "Keep the sensor, its place and the room as in training, or record on several days.",
             )
         )
     if best["untested"]:

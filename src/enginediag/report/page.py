@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from enginediag.diagnose.verdict import band_text
+from enginediag.diagnose.verdict import band_text, segment_text
 from enginediag.evaluate.leaks.confounds import Confound
 from enginediag.evaluate.project import Project
 from enginediag.evaluate.scores import Score
@@ -47,14 +47,14 @@ def _figures(folder: Path) -> dict[str, list[dict[str, str]]]:
     return sections
 
 
-def _timelines(project: Project, verdicts: Iterable[dict[str, Any]]) -> dict[str, Timeline]:
+def _timelines(project: Project, verdicts: Iterable[dict[str, Any]], best: str) -> dict[str, Timeline]:
     config, by_recording = project.config, dict[str, list[dict[str, Any]]]()
     for verdict in islice(verdicts, MOST_TIMELINES * len(project.models)):
         if "error" not in verdict:
             by_recording.setdefault(verdict["recording"], []).append(verdict)
     windows_s = {name: FEATURES[parts_of(name.split("/")[0])[0]].window_s(config) for name in project.models}
     windows_s["novelty"] = config.spectrum.window_s
-    return {name: timeline(own, windows_s) for name, own in by_recording.items()}
+    return {name: timeline(own, windows_s, best) for name, own in by_recording.items()}
 
 
 def write_report(
@@ -84,6 +84,8 @@ def write_report(
         *(caution for name in learned if name in choices for caution in choices[name].cautions),
     ]
     best = findings.ranked(scores)[0] if scores else None
+    disturbed = {score["pipeline"]: str(score["disturbed"]["accuracy"]) for score in scores}
+    compared = [row | {"disturbed": disturbed[row["pipeline"]]} for row in rows["comparison"]]
     settings = {
         name: own for name, own in asdict(project.config).items() if name != "simulation" or project.simulated
     }
@@ -95,7 +97,8 @@ def write_report(
         confounded=bool(confounds),
         cautions=cautions,
         remedies=list(dict.fromkeys(caution.remedy for caution in cautions if caution.remedy)),
-        comparison=tables.trials("comparison", rows["comparison"], best["pipeline"]) if best else [],
+        comparison=tables.trials("comparison", compared, best["pipeline"]) if best else [],
+        robustness=tables.robustness(rows["robustness"]),
         sensors=tables.sensors(rows["sensors"]) if "sensors" in rows else None,
         sensor_advice=sensor_advice(best) if best and len(project.sensors) > 1 else "",
         first_sensor=project.sensors[0],
@@ -108,8 +111,9 @@ def write_report(
         diagnoses=tables.diagnoses(diagnosed),
         validations={row["pipeline"]: row["validation"] for row in diagnosed if row["validation"]},
         diagnosed_count=len({row["recording"] for row in diagnosed if not row["error"]}),
-        timelines=_timelines(project, verdicts),
+        timelines=_timelines(project, verdicts, best["pipeline"] if best else ""),
         band_text=band_text,
+        segment_text=segment_text,
         studies={name: tables.trials(name, rows[name]) for name in project.studies},
         crosscheck=tables.crosscheck(rows["crosscheck"]) if "crosscheck" in rows else None,
         figures=_figures(figures),

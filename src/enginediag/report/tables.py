@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from enginediag.evaluate.robustness import ALL
 from enginediag.report.findings import CLIPPED_SHARE
 from enginediag.wording import listed, share
 
@@ -86,6 +87,24 @@ def sensors(rows: Rows) -> Table:
     )
 
 
+def robustness(rows: Rows) -> Table:
+    scores: dict[str, Column] = {
+        "accuracy": ("Accuracy", percent),
+        "verdict_accuracy": ("Verdicts right", percent),
+    }
+    return tabulate(
+        "Held-out takes under each disturbance. A verdict of 'unknown' is not right. Sure and wrong is a "
+        "wrong state at a confidence of 80% or more, among the verdicts that it was calibrated on.",
+        rows,
+        _words("pipeline", "disturbance")
+        | scores
+        | _VERDICTS
+        | {"sure_and_wrong_rate": ("Sure and wrong", percent)},
+        "tables/robustness.csv",
+        lambda row: row["disturbance"] == ALL,
+    )
+
+
 def trials(name: str, rows: Rows, best: str = "") -> list[Table]:
     """The scores of the comparison or of a study, and each state's share of them."""
     rows = [
@@ -99,6 +118,7 @@ def trials(name: str, rows: Rows, best: str = "") -> list[Table]:
     scores: dict[str, Column] = {
         "accuracy": ("Accuracy", percent),
         "interval": ("95% interval", str.strip),
+        "disturbed": ("Disturbed", percent),
         "repeats": ("Repeats", figure),
         "accuracy_sd": ("SD", percent),
         "balanced_accuracy": ("Balanced", percent),
@@ -179,7 +199,7 @@ def diagnoses(rows: Rows) -> Table:
         "novelty": ("Novelty", figure),
     }
     return tabulate(
-        "Marked rows are unlike anything trained on (novelty above 1), or could not be read.",
+        "Marked rows are unlike their nearest state (novelty above 1), or could not be read.",
         rows,
         columns | _words("nearest_state", "warnings", "error"),
         "diagnoses.csv",

@@ -24,6 +24,7 @@ class Timeline:
     end_s: float
     verdicts: list[tuple[dict[str, Any], list[Lane]]]
     novelty: Lane
+    first: dict[str, Any]  # the verdict whose novelty and evidence are shown
 
 
 def _bars(starts_s: list[float], window_s: float, heights: NDArray[Any], span: tuple[float, float]) -> str:
@@ -36,9 +37,10 @@ def _bars(starts_s: list[float], window_s: float, heights: NDArray[Any], span: t
     return "".join(shapes)
 
 
-def timeline(verdicts: list[dict[str, Any]], windows_s: dict[str, float]) -> Timeline:
+def timeline(verdicts: list[dict[str, Any]], windows_s: dict[str, float], best: str) -> Timeline:
     """`verdicts` are one recording's. `windows_s` has each pipeline's window, and that of `novelty`."""
-    shared = verdicts[0]["timeline"]  # every pipeline has the same detector
+    first = next((verdict for verdict in verdicts if verdict["pipeline"] == best), verdicts[0])
+    shared = first["timeline"]
     tracks = [(verdict["timeline"]["start_s"], windows_s[verdict["pipeline"]]) for verdict in verdicts]
     novelty_track = (shared["novelty_start_s"], windows_s["novelty"])
     span = (
@@ -58,4 +60,4 @@ def timeline(verdicts: list[dict[str, Any]], windows_s: dict[str, float]) -> Tim
     scores = np.array(shared["novelty"])
     top = max(LOWEST_TOP, scores.max())
     lane = Lane(f"0 to {top:.3g}", _bars(*novelty_track, scores / top, span), round(100 - 100 / top, 1))
-    return Timeline(*span, drawn, lane)
+    return Timeline(*span, drawn, lane, first)

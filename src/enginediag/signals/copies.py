@@ -21,7 +21,9 @@ def middle(spans: Spans, count: int) -> Spans:
     return replace(spans, numbers=spans.numbers[(spans.numbers >= first) & (spans.numbers < first + count)])
 
 
-def copies(take: Take, sensor: str, spans: Spans, purpose: Purpose, seed: int) -> Iterator[tuple[Disturbance, Take]]:
+def copies(
+    take: Take, sensor: str, spans: Spans, purpose: Purpose, seed: int
+) -> Iterator[tuple[Disturbance, Take]]:
     """Each starts at the first of the `spans` and ends with the last.
 
     The draws follow from the signal's content, so every pipeline meets the same ones. The first copy for
@@ -32,8 +34,10 @@ def copies(take: Take, sensor: str, spans: Spans, purpose: Purpose, seed: int) -
     samples, rate = np.asarray(signal.samples[first:last]), signal.sample_rate
     speed = take.speed and _from(take.speed, first / rate)
     rng = np.random.default_rng([seed, purpose == "tests", int(signal.outline.digest[:15], 16)])
-    drawn = [draw(rng) for draw in TESTS.values()] if purpose == "tests" else [Disturbance(), *for_training(rng)]
-    tracked = {}
+    drawn = (
+        [draw(rng) for draw in TESTS.values()] if purpose == "tests" else [Disturbance(), *for_training(rng)]
+    )
+    tracked: dict[str, Speed] = {}
     for disturbance in drawn:
         outline = replace(signal.outline, n_samples=len(samples), silences=[])
         copy = Take({sensor: Signal(disturbance(samples, rate, rng), outline)}, speed, take.nominal_rpm)
@@ -44,4 +48,8 @@ def copies(take: Take, sensor: str, spans: Spans, purpose: Purpose, seed: int) -
 
 def _from(speed: Speed, start_s: float) -> Speed:
     later = replace(speed, time_s=speed.time_s - start_s)
-    return replace(later, cycle_starts_s=later.cycle_starts_s - start_s) if isinstance(later, ReferencedSpeed) else later
+    return (
+        replace(later, cycle_starts_s=later.cycle_starts_s - start_s)
+        if isinstance(later, ReferencedSpeed)
+        else later
+    )

@@ -40,6 +40,7 @@ def cycle_spans(
     sample_rate: float,
     *,
     strokes: int | None,
+    revolutions: int = _USUAL_REVOLUTIONS,
 ) -> Iterator[Spans]:
     """About each centre, the whole cycles that fill a window, or a few more where those are too few.
 
@@ -63,7 +64,7 @@ def cycle_spans(
         if available < _FEWEST_CYCLES or not inside.any():
             continue
         waiting &= ~inside
-        counts = np.minimum(np.maximum(np.rint(window_s / cycle_s), _USUAL_REVOLUTIONS // turns), available)
+        counts = np.minimum(np.maximum(np.rint(window_s / cycle_s), revolutions // turns), available)
         firsts = np.interp(centres_s, run.time_s, run.revolutions) / turns - counts / 2
         if isinstance(speed, ReferencedSpeed):
             firsts = np.rint(firsts).clip(0, available - counts)

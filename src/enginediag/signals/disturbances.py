@@ -68,7 +68,7 @@ TESTS: dict[str, Callable[[Generator], Disturbance]] = {
 
 def for_training(rng: Generator) -> Iterator[Disturbance]:
     """One take's copies: as many with noise as without, over wider ranges than the tests have."""
-    for noise_db in (np.inf, np.inf, np.inf, np.inf, *(rng.uniform(0, 6, 4) + [14, 20, 26, 32])):
+    for noise_db in (np.inf, np.inf, np.inf, np.inf, *rng.uniform([14, 20, 26, 32], [20, 26, 32, 38])):
         yield Disturbance(
             noise_db=noise_db,
             noise_slope=rng.uniform(-4, 1),

@@ -119,6 +119,9 @@ class Variants:
     def extract(self, features: str) -> str:
         return self.name("features", self._step("extract", features, self.config))
 
+    def copies(self, features: str) -> str:
+        return self.name("features", "copies", self.extract(features), self.config.seed)
+
     def choices(self, member: Member) -> str:
         features, config = member.features, member.config
         folded, step = self._folded(member.sensor, features, config), self._step("choose", features, config)
@@ -132,13 +135,23 @@ class Variants:
         section = CLASSIFIERS[member.classifier].section
         learns_from = self.fit(member.base) if member.base else self.selection(member)
         settings = pick(member.config, filter(None, [section]))
-        return self.name("training", learns_from, member.classifier, settings, member.repeat, of=member)
+        copies = member.learns_from_copies and self.copies(member.features)
+        return self.name(
+            "training", learns_from, member.classifier, settings, copies, member.repeat, of=member
+        )
 
     def noise(self, member: Member) -> str:
         return self.name("training", self.fit(member), "noise", member.config.study.snr_db, of=member)
 
     def detector(self, member: Member) -> str:
-        return self.name("training", "detector", self.selection(member), of=member)
+        return self.name(
+            "training",
+            "detector",
+            self.selection(member),
+            self.copies(member.features),
+            self.project.healthy,
+            of=member,
+        )
 
     def weights(self, trial: Trial) -> str:
         members = [[member.sensor, self.selection(member)] for member in trial.members]
@@ -156,9 +169,15 @@ class Variants:
             "training", trial.pipeline, fits, trial.snr_db, weights, self.detection(trial), of=trial
         )
 
-    def model(self, pipeline: str) -> str:
+    def robustness(self, pipeline: str) -> str:
         trial = Trial(pipeline, self.config)
-        learned = self.detection(trial) if pipeline == DETECTOR_ONLY else self.score(trial)
+        if pipeline == DETECTOR_ONLY:
+            return self.name("training", "robustness", self.detection(trial), of=trial)
+        copies = [self.copies(member.features) for member in trial.members]
+        return self.name("training", "robustness", self.score(trial), copies, of=trial)
+
+    def model(self, pipeline: str) -> str:
+        trial, learned = Trial(pipeline, self.config), self.robustness(pipeline)
         return self.name(
             "results", "model", learned, pick(self.config, ["machine", "speed", "sensors"]), of=trial
         )

@@ -70,6 +70,17 @@ CHECKS = (
     Check("resonances", resonances, _like_neighbours, _rms, 1.5),
     Check("coupling", lambda rows: rows[:, COUPLING], _like_all, _rms, 1.5),
     Check("cycle", lambda rows: rows[:, PATTERN], _like_band_and_harmonic, _rms, 1.5, needs_cycles=True),
-    Check("sector", lambda rows: rows[:, PATTERN], _like_band_and_harmonic, _worst_sector, 2.0, False, True, 0.25),
-    Check("unevenness", lambda rows: rows[:, UNEVENNESS], _like_all, lambda d: d.mean(axis=1), 3.0, False, True),
+    Check(
+        "sector",
+        lambda rows: rows[:, PATTERN],
+        _like_band_and_harmonic,
+        _worst_sector,
+        2.0,
+        False,
+        True,
+        0.25,
+    ),
+    Check(
+        "unevenness", lambda rows: rows[:, UNEVENNESS], _like_all, lambda d: d.mean(axis=1), 3.0, False, True
+    ),
 )

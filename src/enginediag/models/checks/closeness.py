@@ -61,7 +61,9 @@ class Closeness:
     def fit(cls, takes: Sequence[Example], is_alone: bool) -> Self:
         """A state that `is_alone` has no fault to be mistaken for, and each of its alarms stops a test."""
         means = turned_alike(np.array([mean_row(take.rows) for take in takes]))
-        has_speed, cycling = (found.mean() >= MOST for found in (np.isfinite(means[:, RPM]), has_cycles(means)))
+        has_speed, cycling = (
+            found.mean() >= MOST for found in (np.isfinite(means[:, RPM]), has_cycles(means))
+        )
         partitions = _partitions(takes, has_speed)
         by_speed, (held_out, expected) = _better_expectation(means, partitions, has_speed)
         windows, copies = _window_pairs(takes, means), _copy_pairs(takes, means)
@@ -79,7 +81,10 @@ class Closeness:
             examples=means.astype(np.float32),
             by_speed=bool(by_speed),
             limits={check.name: limit for check, (limit, _) in zip(checks, fitted, strict=True)},
-            overall_limit=max((_LONE_OVERALL_LIMIT if is_alone else _OVERALL_LIMIT) * caution, _OVERALL_MARGIN * highest(overall)),
+            overall_limit=max(
+                (_LONE_OVERALL_LIMIT if is_alone else _OVERALL_LIMIT) * caution,
+                _OVERALL_MARGIN * highest(overall),
+            ),
             louder_db=_LOUDER_DB + highest(missed_db),
             loudest_db=_loudest_db(means[:, LEVEL], np.array([take.condition for take in takes])),
         )
@@ -168,7 +173,9 @@ def _better_expectation(
     options = {by_speed: _held_out(means, partitions, by_speed) for by_speed in (True, False)}
     spectral = [check.values for check in CHECKS if not check.needs_cycles]
     errors = {
-        by_speed: np.mean([np.log(np.mean((values(rows) - values(own.rows)) ** 2) + 1e-12) for values in spectral])
+        by_speed: np.mean(
+            [np.log(np.mean((values(rows) - values(own.rows)) ** 2) + 1e-12) for values in spectral]
+        )
         for by_speed, (rows, own) in options.items()
     }
     by_speed = bool(errors[True] <= errors[False] + _NEAREST_GAIN * has_speed)

@@ -51,7 +51,7 @@ class Expectation:
     @cached_property
     def _inverse(self) -> Floats:
         speeds = self._speeds(self.examples)
-        return np.linalg.inv(_kernel(speeds[:, None], speeds) + np.eye(len(speeds)))
+        return np.linalg.inv(_kernel(speeds[:, None], speeds) + np.eye(len(speeds))).astype(np.float64)
 
     @cached_property
     def _middle_rpm(self) -> float:

@@ -63,18 +63,22 @@ class Scatter:
 
     @classmethod
     def fit(cls, distances: Floats, of_windows: float, variation: Variation, repeat_variance: float) -> Self:
-        count, gaps, takes = variation.take_windows, variation.expected.speed_doubt, 1 + variation.expected.take_doubt
+        count, gaps, takes = (
+            variation.take_windows,
+            variation.expected.speed_doubt,
+            1 + variation.expected.take_doubt,
+        )
         excess, near = distances**2 - of_windows * takes / count, gaps < _SAME_SPEED
+        of_takes = repeat_variance * of_windows
         if near.any():
-            of_takes = np.mean(excess[near] / takes[near])
-        else:
-            guesses = [repeat_variance * of_windows] * (of_windows > 0)
-            of_takes = min(guesses + [np.mean(excess / (takes + SPEED_VARIANCE * gaps))] * bool(len(gaps)))
+            of_takes = float(np.mean(excess[near] / takes[near]))
+        elif len(gaps):  # speed and take cannot be told apart, so their usual shares are assumed
+            of_takes = min(float(np.mean(excess / (takes + SPEED_VARIANCE * gaps))), of_takes or np.inf)
         of_takes = max(of_takes, _LEAST_SHARE * of_windows / count)
         of_speed = SPEED_VARIANCE * of_takes
         if not near.all():
-            of_speed = max(np.mean((excess - of_takes * takes)[~near] / gaps[~near]), of_takes)
-        return cls(float(of_speed), float(of_takes), of_windows, count)
+            of_speed = max(float(np.mean((excess - of_takes * takes)[~near] / gaps[~near])), of_takes)
+        return cls(of_speed, of_takes, of_windows, count)
 
 
 @dataclass(frozen=True)
@@ -92,9 +96,13 @@ class Limit:
         missed, within, shifts = (check.values(a) - check.values(b) for a, b in pairs)
         within *= np.sqrt(variation.take_windows / max(variation.take_windows - 1, 1))
 
-        between = _mean_square(missed / np.sqrt(1 + expected.take_doubt + SPEED_VARIANCE * expected.speed_doubt)[:, None])
+        between = _mean_square(
+            missed / np.sqrt(1 + expected.take_doubt + SPEED_VARIANCE * expected.speed_doubt)[:, None]
+        )
         own = (variation.takes - 1) / (variation.takes - 1 + _PRIOR_TAKES)
-        variance = own * between + (1 - own) * check.typical(between) + _mean_square(within) / variation.take_windows
+        variance = (
+            own * between + (1 - own) * check.typical(between) + _mean_square(within) / variation.take_windows
+        )
         spread = np.sqrt(variance + 0.05 * variance.mean() + 1e-10)
         metric = Metric.of(spread, shifts)
 

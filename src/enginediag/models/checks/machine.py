@@ -18,7 +18,7 @@ _TONALITY_LOST = 0.7
 _LEAST_TONALITY_DB = 0.3
 
 
-def lost_tones(tonality: Floats, least: float, spread: float, windows: Floats) -> Floats:
+def lost_tones(tonality: Floats | Singles, least: float, spread: float, windows: Floats) -> Floats:
     """Above 1 for plain noise, which can lie amid the takes of a machine whose tones move about."""
     # The second limit switches the check off for machines that themselves sound like noise.
     doubt = _LEAST_TONALITY_DB + min(spread, _LEAST_TONALITY_DB) / np.sqrt(windows)
@@ -51,7 +51,10 @@ class SameMachine:
             others = known[groups != groups[place]] if np.ptp(groups) else known
             of_takes += _nearest(known[[place]], others).tolist()
             of_windows += _nearest(resonances(own), others).tolist()
-        limits = [max(_MARGIN * np.quantile(own, _QUANTILE, method="higher"), _LEAST_LIMIT) for own in (of_takes, of_windows)]
+        limits = [
+            max(_MARGIN * np.quantile(own, _QUANTILE, method="higher"), _LEAST_LIMIT)
+            for own in (of_takes, of_windows)
+        ]
         return cls(
             resonances=known.astype(np.float32),
             limits=np.maximum.accumulate(limits),

@@ -8,17 +8,19 @@ from numpy.typing import NDArray
 from enginediag.arrays import Floats, Mask
 from enginediag.features.vitals import CYCLE_BANDS, HARMONICS, PATTERN, RPM, UNEVENNESS, has_cycles
 
+Lines = NDArray[np.complex128]  # (..., bands, harmonics)
+
 _STEPS = 720
 _TURNS = np.exp(2j * np.pi * np.outer(np.arange(1, HARMONICS + 1), np.arange(_STEPS)) / _STEPS)
 
 
-def lines(patterns: NDArray[Any]) -> NDArray[np.complex128]:
-    """(..., bands, harmonics) from the `PATTERN` columns."""
+def lines(patterns: NDArray[Any]) -> Lines:
+    """From the `PATTERN` columns."""
     values = np.ascontiguousarray(patterns, np.float64).view(np.complex128)
     return values.reshape(*patterns.shape[:-1], CYCLE_BANDS, HARMONICS)
 
 
-def profile(harmonics: NDArray[np.complex128], angles: int) -> Floats:
+def profile(harmonics: Lines, angles: int) -> Floats:
     """The curve over one cycle that has these first harmonics."""
     return 2 * (harmonics @ _TURNS[: harmonics.shape[-1], :: _STEPS // angles]).real
 

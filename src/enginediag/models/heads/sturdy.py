@@ -6,15 +6,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from enginediag.arrays import Floats
+from enginediag.arrays import Floats, Indices, Mask
 from enginediag.models.arrays import StoredAsArrays
 from enginediag.models.base import TrainingSet
 from enginediag.models.heads.linear import Linear
 
 
 @dataclass(frozen=True)
+class WithCopies(TrainingSet):
+    noisy: Mask  # the windows to which noise was added
+
+
+@dataclass(frozen=True)
 class Sturdy(StoredAsArrays):
-    """Quiet bands tell states apart until noise buries them, so one model reads them and another does without."""
+    """Quiet bands tell states apart until noise buries them, so there is a model for each case."""
 
     quiet: Linear
     noisy: Linear
@@ -23,10 +28,10 @@ class Sturdy(StoredAsArrays):
     @classmethod
     def fit(cls, training: TrainingSet, settings: None = None, seed: int = 0) -> Self:
         """Each copy counts as a take, so that what it changes is distrusted as speed is."""
-        assert training.noisy is not None
+        assert isinstance(training, WithCopies)
         noisy = training.noisy
 
-        def fitted(kept: Any, states: NDArray[np.int64]) -> Linear:
+        def fitted(kept: Mask | slice, states: Indices) -> Linear:
             columns = (training.x, states, training.takes, training.groups, training.conditions)
             return Linear.fit(TrainingSet(*(column[kept] for column in columns)))
 

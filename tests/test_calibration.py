@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from enginediag.models.confidence import Cues, at_most, confidence, fit_calibration
+from enginediag.models.calibration import Cues, at_most, confidence, fit_calibration
 
 
 def verdicts(seed, count, chance):

@@ -1,0 +1,235 @@
+"""Whether a faulty machine ever passes as healthy: `python benchmarks/bench_trust.py DATA [PART...]`.
+
+DATA holds the folders engine, bearing, motor, diesel and wear, each with its recordings.csv. The parts are
+disturbed, intermittent, strangers, wear, diesel and simulated. Every verdict is on a take held out of training.
+"""
+
+import sys
+import tempfile
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import soundfile
+
+import enginediag as ed
+from enginediag.arrays import Floats
+from enginediag.signals.disturbances import TESTS, Disturbance
+from enginediag.simulate import simulate_take
+
+SETS = {"engine": None, "bearing": None, "motor": 16_000}  # with the rate that each is read at
+RATE, SURE, SEED = 20_000, 0.8, 11
+FAULTS = ("blocked_intake", "misfire_3", "misfire_6", "low_fuel_supply", "fuel_leak")
+
+
+def manifest(folder: Path) -> pd.DataFrame:
+    rows = pd.read_csv(folder / "recordings.csv", dtype=str).dropna(subset="label")
+    return rows.assign(path=[str(folder.resolve() / path) for path in rows.path])
+
+
+def recording(row: pd.Series) -> ed.Recording:
+    return ed.read(row.path, row.get("channel"), float(row.get("sample_rate", 0)) or None)
+
+
+def with_quiet_ends(x: Floats, rate: float, rng: np.random.Generator) -> Floats:
+    before, after = (x.std() / 100 * rng.standard_normal(round(seconds * rate)) for seconds in (3.2, 2.9))
+    return np.r_[before, x - x.mean(), after]
+
+
+@cache
+def by_condition(folder: Path, pipeline: str) -> list[tuple[ed.Model, pd.DataFrame]]:
+    """A model for each fold of whole conditions, with the rows that it holds out."""
+    rows = manifest(folder)
+    folds = pd.factorize(rows.condition, sort=True)[0] % 5
+    return [
+        (ed.train(rows[folds != fold], pipeline, sample_rate=SETS[folder.name]), rows[folds == fold])
+        for fold in np.unique(folds)
+    ]
+
+
+def disturbed(folder: Path, pipeline: str) -> pd.DataFrame:
+    """A row for each take under each disturbance."""
+    rng, found = np.random.default_rng(SEED), []
+    for model, rows in by_condition(folder, pipeline):
+        for _, row in rows.iterrows():
+            x, rate = (own := recording(row)).samples, own.sample_rate
+            copies = {name: draw(rng)(x, rate, rng) for name, draw in TESTS.items()}
+            copies |= {"quiet ends": with_quiet_ends(x, rate, rng), "clean": x}
+            copies["clipped"] = x.clip(*np.quantile(x, [0.1, 0.9]))
+            copies["ten times the level"] = 10 * x
+            for name, copy in copies.items():
+                verdict = model.diagnose(ed.Recording(copy, rate))
+                found.append(vars(verdict) | {"case": name, "label": row.label, "sound": row.label in model.card["healthy"]})
+    table = pd.DataFrame(found)
+    unknown, right = table.diagnosis == "unknown", table.diagnosis == table.label
+    return table.assign(right=right, unknown=unknown, sure_and_wrong=~right & ~unknown & (table.confidence >= SURE))
+
+
+def print_disturbed(data: Path) -> None:
+    print("| Set | Pipeline | Clean: right | Disturbed: right | unknown | sure and wrong | Clipped: sure and wrong | Tenfold: healthy |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    for name in SETS:
+        for pipeline in ("combined/linear", "spectrum/linear"):
+            table = disturbed(data / name, pipeline)
+            mix, cases = table[table.case.isin([*TESTS, "quiet ends"])], dict(list(table.groupby("case")))
+            shares = [cases["clean"].right, mix.right, mix.unknown, mix.sure_and_wrong]
+            shares += [cases["clipped"].sure_and_wrong, cases["ten times the level"].query("sound").healthy]
+            print(f"| `{name}` | `{pipeline}` | {' | '.join(f'{own.mean():.1%}' for own in shares)} |", flush=True)
+
+
+def spliced(folder: Path) -> Iterator[tuple[str, str, ed.Diagnosis]]:
+    """Each held-out fault with a healthy take of its condition, or before a stop."""
+    rng = np.random.default_rng(SEED)
+    for model, rows in by_condition(folder, "combined/linear"):
+        is_healthy = rows.label.isin(model.card["healthy"])
+        for _, row in rows[~is_healthy].iterrows():
+            fault, rate = (own := recording(row)).samples, round(own.sample_rate)
+            cases = {"3 s of a fault, 6 s off": [fault[: 3 * rate], fault.mean() + fault.std() / 100 * rng.standard_normal(6 * rate)]}
+            for _, other in rows[is_healthy & (rows.condition == row.condition)].head(1).iterrows():
+                if (sound := recording(other)).sample_rate == rate:
+                    x = np.resize(sound.samples - sound.samples.mean() + fault.mean(), 7 * rate)
+                    cases["7 s healthy, 3 s faulty"] = [x, fault[: 3 * rate]]
+                    cases["5 s healthy, 1 s faulty"] = [x[: 5 * rate], fault[:rate]]
+                    cases["1 s faulty, across windows"] = [x[: 11 * rate // 4], fault[:rate], x[3 * rate : 5 * rate]]
+            for case, parts in cases.items():
+                yield case, row.label, model.diagnose(ed.Recording(np.concatenate(parts), rate))
+
+
+def print_intermittent(data: Path) -> None:
+    print("| Set | Recording | Named | Called healthy | Sure and wrong | Of |\n|---|---|--:|--:|--:|--:|")
+    for name in SETS:
+        counts = defaultdict(list)
+        for case, label, verdict in spliced(data / name):
+            is_wrong = verdict.diagnosis not in (label, "unknown") and verdict.confidence >= SURE
+            counts[case].append([verdict.diagnosis == label, verdict.healthy, is_wrong, 1])
+        for case, own in counts.items():
+            print(f"| `{name}` | {case} | {' | '.join(map(str, np.sum(own, axis=0)))} |", flush=True)
+
+
+def strangers(data: Path, name: str) -> dict[str, list[ed.Diagnosis]]:
+    """The verdicts of one set's model on noise and on the other machines, all at 16 kHz."""
+    model, rng = ed.train(manifest(data / name), sample_rate=16_000), np.random.default_rng(SEED)
+    white = rng.standard_normal(80_000)
+    noises = [0 * white, white, Disturbance(tilt=-3)(white, 16_000, rng)]
+    others = {"noise": [ed.Recording(level * x, 16_000) for x in noises for level in (1e-4, 1e-2)]}
+    others |= {other: [recording(row) for _, row in manifest(data / other).iterrows()] for other in SETS if other != name}
+    return {what: [model.diagnose(ed.Recording(one.samples, one.sample_rate)) for one in own] for what, own in others.items()}
+
+
+def print_strangers(data: Path) -> None:
+    print("| Trained on | Tested on | Unknown | Called healthy | Of |\n|---|---|--:|--:|--:|")
+    for name in SETS:
+        for what, own in strangers(data, name).items():
+            counts = sum(v.diagnosis == "unknown" for v in own), sum(v.healthy for v in own), len(own)
+            print(f"| `{name}` | {what} | {' | '.join(map(str, counts))} |", flush=True)
+    rows, verdicts = manifest(data / "bearing"), []
+    for state in sorted(set(rows.label) - {"Normal"}):
+        model = ed.train(rows[rows.label != state], "combined/linear")
+        verdicts += [model.diagnose(recording(row)) for _, row in rows[rows.label == state].iterrows()]
+    counts = sum(v.diagnosis == "unknown" for v in verdicts), sum(v.healthy for v in verdicts), len(verdicts)
+    print(f"| `bearing` less one fault | that fault | {' | '.join(map(str, counts))} |")
+    print(f"\nOf those, {sum(v.diagnosis != 'unknown' and v.confidence >= SURE for v in verdicts)} got another fault's name at {SURE} or more.")
+
+
+def wear(folder: Path, channel: str) -> pd.DataFrame:
+    """Each bearing under a detector, and an RMS limit, made from the other bearings' healthy snapshots."""
+    rows, found = manifest(folder).assign(channel=channel), []
+    recordings = {row.path: recording(row) for _, row in rows.iterrows()}
+    for bearing, own in rows.groupby("group"):
+        known = rows[(rows.group != bearing) & (rows.label == "normal")]
+        model = ed.train(known, spectrum={"window_s": 0.1})
+        limit = 1.5 * np.quantile([recordings[path].samples.std() for path in known.path], 0.9)
+        found += [
+            {"label": label, "detector": not model.diagnose(recordings[path]).healthy, "rms": recordings[path].samples.std() > limit}
+            for path, label in zip(own.path, own.label, strict=True)
+        ]
+    return pd.DataFrame(found).groupby("label").mean()
+
+
+def print_wear(data: Path) -> None:
+    print("| Column | Caught | By an RMS limit | False alarms | By an RMS limit |\n|---|--:|--:|--:|--:|")
+    for channel in "56":
+        shares = wear(data / "wear", channel).loc[["worn", "normal"]].to_numpy().ravel()
+        print(f"| {channel} | {' | '.join(f'{own:.1%}' for own in shares)} |", flush=True)
+
+
+def diesel(folder: Path, channel: str, **settings: object) -> tuple[list[ed.Diagnosis], list[ed.Diagnosis]]:
+    """Trained on each take's first half: the second halves, and those with a sixth of each cycle 12 dB down."""
+    rows = manifest(folder).assign(channel=channel)
+    model, healthy, weakened = ed.train(rows.assign(end_s=2.25), **settings), [], []
+    for _, row in rows.iterrows():
+        x = recording(row).samples[22_500:]
+        sixths = (np.arange(len(x)) / 10_000 * int(row.condition[:4]) / 20).astype(int) % 6
+        healthy.append(model.diagnose(ed.Recording(x, 10_000)))
+        weakened += [model.diagnose(ed.Recording(x * np.where(sixths == one, 0.25, 1), 10_000)) for one in range(6)]
+    return healthy, weakened
+
+
+def print_diesel(data: Path) -> None:
+    print("| Channel | Weakened, caught of 12 | False alarms of 2 |\n|---|--:|--:|")
+    for channel in ("AI1-02", "AI1-05", "AI1-08", "AI1-11", "AI1-14"):
+        healthy, weakened = diesel(data / "diesel", channel)
+        print(f"| {channel} | {sum(not v.healthy for v in weakened)} | {sum(not v.healthy for v in healthy)} |")
+
+
+@cache
+def _simulated(state: str, rpm: int, take: int, seconds: float) -> dict[str, Floats]:
+    return simulate_take(state, rpm, take, duration_s=seconds, seed=SEED)
+
+
+def simulated(state: str, rpm: int, take: int, channel: str = "accelerometer", seconds: float = 4.0) -> Floats:
+    return _simulated(state, rpm, take, seconds)[channel]
+
+
+def train_simulated(
+    takes: list[tuple[str, int, int]], channel: str = "accelerometer", column: str = "condition", **settings: object
+) -> ed.Model:
+    """The speed goes into the manifest's `column`."""
+    with tempfile.TemporaryDirectory() as folder:
+        rows = [{"path": f"{folder}/{n}.wav", "label": state, column: rpm} for n, (state, rpm, _) in enumerate(takes)]
+        for row, take in zip(rows, takes, strict=True):
+            soundfile.write(row["path"], simulated(*take, channel), RATE, "FLOAT")
+        return ed.train(pd.DataFrame(rows), "combined/linear", **settings)
+
+
+def print_simulated(data: Path) -> None:
+    def passed(models: list[ed.Model], states: tuple[str, ...], speeds: tuple[int, ...], takes: int, channel: str) -> str:
+        own = [simulated(state, rpm, 50 + take, channel) for state in states for rpm in speeds for take in range(takes)]
+        verdicts = [model.diagnose(ed.Recording(x, RATE)) for model in models for x in own]
+        sure = sum(v.diagnosis not in (*states, "unknown") and v.confidence >= SURE for v in verdicts)
+        return f"{sum(v.healthy for v in verdicts)} of {len(verdicts)}" + f", {sure} sure and wrong" * bool(sure)
+
+    print("| Simulated: trained on | Channel | Tested on | Called healthy |\n|---|---|---|--:|")
+    for channel in ("accelerometer", "microphone"):
+        for count, speeds in ((1, (600, 800, 1000)), (3, (600, 800, 1000)), (2, (800,)), (3, (800,))):
+            plans = [[("normal", rpm, 3 * draw + take) for rpm in speeds for take in range(count)] for draw in range(4)]
+            models = [train_simulated(plan, channel) for plan in plans]
+            trained = f"| healthy, {count} at each of {len(speeds)} speeds | {channel}"
+            print(f"{trained} | healthy | {passed(models, ('normal',), speeds, 18 // len(speeds), channel)} |")
+            print(f"{trained} | dead cylinders | {passed(models, ('misfire_1', 'misfire_3', 'misfire_6'), speeds, 1, channel)} |")
+        plans = [[(state, rpm, draw) for state in ("normal", "misfire_1") for rpm in (700, 800, 900)] for draw in range(4)]
+        models = [train_simulated(plan, channel) for plan in plans]
+        for state in ("normal", *FAULTS):
+            print(f"| the tutorial's | {channel} | {state} | {passed(models, (state,), (750, 800, 850), 2, channel)} |", flush=True)
+
+
+PARTS = {
+    "disturbed": print_disturbed,
+    "intermittent": print_intermittent,
+    "strangers": print_strangers,
+    "wear": print_wear,
+    "diesel": print_diesel,
+    "simulated": print_simulated,
+}
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(PARTS):
+        sys.exit(__doc__)
+    warnings.simplefilter("ignore", UserWarning)  # a fold of few takes may give its labels away
+    for part in sys.argv[2:] or PARTS:
+        PARTS[part](Path(sys.argv[1]))
+        print()
