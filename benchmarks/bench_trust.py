@@ -18,6 +18,8 @@ import soundfile
 
 import enginediag as ed
 from enginediag.arrays import Floats
+from enginediag.diagnose.verdict import Diagnosis
+from enginediag.model import Model
 from enginediag.signals.disturbances import TESTS, Disturbance
 from enginediag.simulate import simulate_take
 
@@ -41,7 +43,7 @@ def with_quiet_ends(x: Floats, rate: float, rng: np.random.Generator) -> Floats:
 
 
 @cache
-def by_condition(folder: Path, pipeline: str) -> list[tuple[ed.Model, pd.DataFrame]]:
+def by_condition(folder: Path, pipeline: str) -> list[tuple[Model, pd.DataFrame]]:
     """A model for each fold of whole conditions, with the rows that it holds out."""
     rows = manifest(folder)
     folds = pd.factorize(rows.condition, sort=True)[0] % 5
@@ -81,7 +83,7 @@ def print_disturbed(data: Path) -> None:
             print(f"| `{name}` | `{pipeline}` | {' | '.join(f'{own.mean():.1%}' for own in shares)} |", flush=True)
 
 
-def spliced(folder: Path) -> Iterator[tuple[str, str, ed.Diagnosis]]:
+def spliced(folder: Path) -> Iterator[tuple[str, str, Diagnosis]]:
     """Each held-out fault with a healthy take of its condition, or before a stop."""
     rng = np.random.default_rng(SEED)
     for model, rows in by_condition(folder, "combined/linear"):
@@ -110,7 +112,7 @@ def print_intermittent(data: Path) -> None:
             print(f"| `{name}` | {case} | {' | '.join(map(str, np.sum(own, axis=0)))} |", flush=True)
 
 
-def strangers(data: Path, name: str) -> dict[str, list[ed.Diagnosis]]:
+def strangers(data: Path, name: str) -> dict[str, list[Diagnosis]]:
     """The verdicts of one set's model on noise and on the other machines, all at 16 kHz."""
     model, rng = ed.train(manifest(data / name), sample_rate=16_000), np.random.default_rng(SEED)
     white = rng.standard_normal(80_000)
@@ -157,7 +159,7 @@ def print_wear(data: Path) -> None:
         print(f"| {channel} | {' | '.join(f'{own:.1%}' for own in shares)} |", flush=True)
 
 
-def diesel(folder: Path, channel: str, **settings: object) -> tuple[list[ed.Diagnosis], list[ed.Diagnosis]]:
+def diesel(folder: Path, channel: str, **settings: object) -> tuple[list[Diagnosis], list[Diagnosis]]:
     """Trained on each take's first half: the second halves, and those with a sixth of each cycle 12 dB down."""
     rows = manifest(folder).assign(channel=channel)
     model, healthy, weakened = ed.train(rows.assign(end_s=2.25), **settings), [], []
@@ -187,7 +189,7 @@ def simulated(state: str, rpm: int, take: int, channel: str = "accelerometer", s
 
 def train_simulated(
     takes: list[tuple[str, int, int]], channel: str = "accelerometer", column: str = "condition", **settings: object
-) -> ed.Model:
+) -> Model:
     """The speed goes into the manifest's `column`."""
     with tempfile.TemporaryDirectory() as folder:
         rows = [{"path": f"{folder}/{n}.wav", "label": state, column: rpm} for n, (state, rpm, _) in enumerate(takes)]
@@ -197,7 +199,7 @@ def train_simulated(
 
 
 def print_simulated(data: Path) -> None:
-    def passed(models: list[ed.Model], states: tuple[str, ...], speeds: tuple[int, ...], takes: int, channel: str) -> str:
+    def passed(models: list[Model], states: tuple[str, ...], speeds: tuple[int, ...], takes: int, channel: str) -> str:
         own = [simulated(state, rpm, 50 + take, channel) for state in states for rpm in speeds for take in range(takes)]
         verdicts = [model.diagnose(ed.Recording(x, RATE)) for model in models for x in own]
         sure = sum(v.diagnosis not in (*states, "unknown") and v.confidence >= SURE for v in verdicts)
