@@ -7,19 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from enginediag.arrays import Columns, Mask, Singles
+from enginediag.arrays import Columns, Floats, Mask, Singles
 from enginediag.features import spectrum
 from enginediag.features.base import Feature, Learned, Needs
-from enginediag.features.orders.folding import fold
-from enginediag.features.orders.names import BANDS, LOW_BANDS
 from enginediag.settings.project import Config
-from enginediag.signals.cycles import cycle_spans
+from enginediag.signals.cycles import Spans, cycle_spans
+from enginediag.signals.envelopes import means_between, slow_traces
 from enginediag.signals.speed import Speed
 from enginediag.signals.take import Take
 from enginediag.signals.windows import Batch
 
-CYCLE_BANDS = BANDS - LOW_BANDS
-HARMONICS = 12
+CYCLE_BANDS = 8
+HARMONICS = 24
+_EDGES = np.geomspace(0.02, 0.44, CYCLE_BANDS + 1)  # in cycles per sample. Lower bands ring into the next firing
+_ANGLES = 72
+_MARGIN_S = 0.05  # about the cycles, for the filters to settle
 SILENT_DB = -300.0
 _REVOLUTIONS = 4  # at least, so that a window's pattern is nearly all its own
 _PARTS = 5  # of a window, to find its quietest
@@ -49,7 +51,7 @@ class Vitals(Feature):
         return {"features": vitals(batch, config.machine.strokes)}
 
     def names(self, config: Config, selection: Learned | None, sample_rate: float) -> list[str]:
-        bands, harmonics = range(LOW_BANDS + 1, BANDS + 1), range(1, HARMONICS + 1)
+        bands, harmonics = range(1, CYCLE_BANDS + 1), range(1, HARMONICS + 1)
         return [
             *spectrum.Spectrum().names(config, None, sample_rate),
             *("level", "dip", "rpm"),
@@ -100,8 +102,7 @@ def vitals(batch: Batch, strokes: int | None) -> Singles:
             strokes=cycle_strokes(strokes),
             revolutions=_REVOLUTIONS,
         ):
-            # The fourth root gives the quiet parts of a cycle a say beside its blows.
-            swells = fold(samples, rate, spans).power[:, LOW_BANDS:] ** 0.25
+            swells = _swells(samples, rate, spans)
             lines = fft.rfft(swells / swells.mean(axis=(2, 3), keepdims=True), norm="forward")[
                 ..., 1 : HARMONICS + 1
             ]
@@ -110,6 +111,16 @@ def vitals(batch: Batch, strokes: int | None) -> Singles:
             )
             rows[spans.rows, UNEVENNESS] = np.sqrt(lines.var(axis=2, ddof=1).mean(axis=2))
     return rows
+
+
+def _swells(samples: Floats, sample_rate: float, spans: Spans) -> Singles:
+    """(spans, bands, cycles, angles): the fourth root of power, which gives a cycle's quiet parts a say."""
+    times_s = spans.times_s(_ANGLES)
+    first = max(int((times_s.min() - _MARGIN_S) * sample_rate), 0)
+    part = np.asarray(samples[first : int((times_s.max() + _MARGIN_S) * sample_rate) + 1], float)
+    traces, rate = slow_traces(part, sample_rate, _EDGES * sample_rate, 1 / np.diff(times_s).mean())
+    folded = means_between(np.sqrt(np.sqrt(traces[1:].clip(0))), (times_s - first / sample_rate) * rate)
+    return folded.reshape(CYCLE_BANDS, len(times_s), spans.cycles, _ANGLES).swapaxes(0, 1) + 1e-6
 
 
 def without_speed(rows: NDArray[Any]) -> NDArray[Any]:
