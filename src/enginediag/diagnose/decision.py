@@ -73,7 +73,7 @@ def decide(findings: Findings, votes: Votes, healthy: Mask) -> Decision:
 def _judged(probabilities: Floats, novelty: Floats, places: slice) -> Decision:
     mean = probabilities.sum(axis=0) / max(len(probabilities), 1)
     nearest = int(mean.argmax())
-    agreement = np.count_nonzero(probabilities.argmax(axis=1) == nearest) / max(len(probabilities), 1)
+    agreement = int(np.count_nonzero(probabilities.argmax(axis=1) == nearest)) / max(len(probabilities), 1)
     strict, allowed = novelty[:, nearest].tolist()
     return Decision(
         nearest, allowed <= 1, allowed, mean, Cues(float(mean[nearest]), agreement, strict), places

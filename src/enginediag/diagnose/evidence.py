@@ -49,7 +49,7 @@ def evidence(
     if has_cycles(expected) and "cycle" in checks:
         found += _cycle(row, turned(expected[None], row)[0], checks, crank, than)
     found += _bands(row, expected, edges_hz, than)
-    if checks.get("resonances", 0) > 1:
+    if checks["resonances"] >= max(1, *checks.values()):
         found.append(f"The resonances lie at other frequencies or stand out differently than in {than}.")
     return found
 

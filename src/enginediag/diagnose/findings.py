@@ -53,14 +53,15 @@ def gap_windows(outline: Outline, window_s: float) -> Indices:
 def examine(detector: Judge, recordings: Sequence[Windows], window_s: float, states: int) -> list[Findings]:
     if not recordings:
         return []
-    ends = np.cumsum([len(own.rows) for own in recordings])
-    rows = np.concatenate([own.rows for own in recordings])
-    by_window = np.split(_novelty(detector, rows, np.ones(len(rows)), states), ends[:-1], axis=1)
-    kept = [
-        _running(detector, own, found, window_s) for own, found in zip(recordings, by_window, strict=True)
-    ]
-    means = np.array([mean_row(own.rows[places]) for own, places in zip(recordings, kept, strict=True)])
-    whole = _novelty(detector, means, np.array([len(places) for places in kept], float), states)
+    # Most recordings run throughout, so their means go along with the windows and are seldom judged again.
+    counts = np.array([len(own.rows) for own in recordings])
+    rows = np.concatenate([*(own.rows for own in recordings), [mean_row(own.rows) for own in recordings]], dtype=np.float32)
+    novelty = _novelty(detector, rows, np.r_[np.ones(counts.sum()), counts], states)
+    *by_window, whole = np.split(novelty, counts.cumsum(), axis=1)
+    kept = [_running(detector, own, found, window_s) for own, found in zip(recordings, by_window, strict=True)]
+    if cut := [place for place, places in enumerate(kept) if len(places) < counts[place]]:
+        means = np.array([mean_row(recordings[place].rows[kept[place]]) for place in cut])
+        whole[:, cut] = _novelty(detector, means, np.array([len(kept[place]) for place in cut], float), states)
     return [
         Findings(
             window_s,

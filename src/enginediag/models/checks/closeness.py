@@ -19,8 +19,8 @@ _FOLDS = 10
 _MOST_WINDOWS = 256
 _MOST_COPIED_TAKES = 16
 _FEW_TAKES = 0.5  # over their count, as a share of a limit: the worst of a few takes is soon exceeded
-_OVERALL_LIMIT = 1.15
-_LONE_OVERALL_LIMIT = 1.3
+_OVERALL_LIMIT = 1.08
+_ALONE = 1.25  # widens the broad checks
 _OVERALL_MARGIN = 1.1
 _LOOSE = 1.3
 _LOUDER_DB = 3.5  # half as much again in RMS
@@ -72,8 +72,9 @@ class Closeness:
 
         # Without a speed nothing tells a recording at a trained speed from one beyond them.
         caution = 1 + _FEW_TAKES * (1 if by_speed and has_speed else 2) / len(np.unique(partitions[0]))
+        broadly = caution * (_ALONE if is_alone else 1)
         checks = [check for check in CHECKS if cycling or not check.needs_cycles]
-        fitted = [Limit.fit(check, variation, caution) for check in checks]
+        fitted = [Limit.fit(check, variation, broadly if check.is_broad else caution) for check in checks]
         overall = _overall(checks, [distances for _, distances in fitted])
 
         missed_db = np.abs(held_out[:, LEVEL] - expected.rows[:, LEVEL])
@@ -82,7 +83,7 @@ class Closeness:
             by_speed=bool(by_speed),
             limits={check.name: limit for check, (limit, _) in zip(checks, fitted, strict=True)},
             overall_limit=max(
-                (_LONE_OVERALL_LIMIT if is_alone else _OVERALL_LIMIT) * caution,
+                _OVERALL_LIMIT * broadly,
                 _OVERALL_MARGIN * highest(overall),
             ),
             louder_db=_LOUDER_DB + highest(missed_db),

@@ -75,7 +75,7 @@ class Scatter:
         elif len(gaps):  # speed and take cannot be told apart, so their usual shares are assumed
             of_takes = min(float(np.mean(excess / (takes + SPEED_VARIANCE * gaps))), of_takes or np.inf)
         of_takes = max(of_takes, _LEAST_SHARE * of_windows / count)
-        of_speed = SPEED_VARIANCE * of_takes
+        of_speed = 2 * SPEED_VARIANCE * (of_takes + of_windows / count)  # a generous guess, at one speed
         if not near.all():
             of_speed = max(float(np.mean((excess - of_takes * takes)[~near] / gaps[~near])), of_takes)
         return cls(of_speed, of_takes, of_windows, count)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import fft
 
 from enginediag.arrays import Floats, Mask
 from enginediag.features.vitals import CYCLE_BANDS, HARMONICS, PATTERN, RPM, UNEVENNESS, has_cycles
@@ -11,7 +12,7 @@ from enginediag.features.vitals import CYCLE_BANDS, HARMONICS, PATTERN, RPM, UNE
 Lines = NDArray[np.complex128]  # (..., bands, harmonics)
 
 _STEPS = 720
-_TURNS = np.exp(2j * np.pi * np.outer(np.arange(1, HARMONICS + 1), np.arange(_STEPS)) / _STEPS)
+_TURNS = np.exp(2j * np.pi * np.outer(np.arange(_STEPS), np.arange(1, HARMONICS + 1)) / _STEPS)
 
 
 def lines(patterns: NDArray[Any]) -> Lines:
@@ -22,7 +23,8 @@ def lines(patterns: NDArray[Any]) -> Lines:
 
 def profile(harmonics: Lines, angles: int) -> Floats:
     """The curve over one cycle that has these first harmonics."""
-    return 2 * (harmonics @ _TURNS[: harmonics.shape[-1], :: _STEPS // angles]).real
+    from_zero = np.concatenate([np.zeros((*harmonics.shape[:-1], 1)), harmonics], axis=-1)
+    return fft.irfft(from_zero, angles, norm="forward")
 
 
 def turned(rows: NDArray[Any], like: Floats) -> Floats:
@@ -31,7 +33,7 @@ def turned(rows: NDArray[Any], like: Floats) -> Floats:
     if like[..., PATTERN].any():
         own = lines(result[:, PATTERN])
         steps = profile((own * lines(like[..., PATTERN]).conj()).sum(axis=1), _STEPS).argmax(axis=1)
-        result[:, PATTERN] = (own * _TURNS.T[steps, None]).reshape(len(own), -1).view(np.float64)
+        result[:, PATTERN] = (own * _TURNS[steps, None]).reshape(len(own), -1).view(np.float64)
     return result
 
 
