@@ -21,7 +21,7 @@ def cell(row: dict[str, str]) -> str:
 
 if __name__ == "__main__":
     pipelines = " | ".join(f"`{name}`" for name in Config().pipelines)
-    print(f"| Split | Set | Chance | {pipelines} |\n|---|---|--:|--:|--:|--:|")
+    print(f"| Split | Set | Chance | {pipelines} |\n|---|---|--:|--:|--:|--:|--:|")
     for split in SPLITS:
         for name, rate in SAMPLE_RATES.items():
             manifest = Path(sys.argv[1], name, "recordings.csv").resolve()

@@ -18,11 +18,8 @@ from projects import COMPARISON, OUT, comparison, run_project
 
 import enginediag as ed
 from enginediag.io.manifest import read_manifest
-from enginediag.models.backend import keras
-from enginediag.models.base import TrainingSet
-from enginediag.models.cnn.export import keras_twin
-from enginediag.models.cnn.network import Weights
-from enginediag.models.sequence.classifiers import Lstm
+from enginediag.models.backend import ENVIRONMENT
+from enginediag.models.cnn.weights import Weights
 from enginediag.settings.project import Config
 
 CONFIG = Config()
@@ -80,11 +77,16 @@ def picture(modes, rate):
 
 def stock_fit(kind):
     """Seconds a window and epoch, once traced."""
+    import keras
+
+    from enginediag.models.cnn.export import keras_twin
+    from enginediag.models.sequence.architectures import untrained
+
     rng, settings = np.random.default_rng(0), CONFIG.lstm if kind == "cepstra" else CONFIG.cnn
     x = rng.random((TIMED_BATCHES * settings.batch_size, *((32, 17) if kind == "cepstra" else (227, 227, 3))))
     y = np.arange(len(x)) % 4
     if kind == "cepstra":
-        model = Lstm.untrained(TrainingSet(x, y, y, y, y), settings, 0).model
+        model = untrained("lstm", x.astype(np.float32), 4, settings)
     else:
         model = keras_twin(Weights.initial(4, rng), settings.dropout)
     model.compile(keras.optimizers.Adam(), "sparse_categorical_crossentropy")
@@ -115,7 +117,7 @@ def baseline(kind, recordings, row):
 
 
 if __name__ == "__main__":
-    os.environ["SSQ_PARALLEL"] = "0"
+    os.environ |= ENVIRONMENT | {"SSQ_PARALLEL": "0"}
     manifest, cores = Path(sys.argv[1]).resolve(), len(os.sched_getaffinity(0))
     recordings = [ed.read(entry.path, entry.channel, entry.sample_rate) for entry in read_manifest(manifest)]
     print("| Pipeline | Stage | Ours, s | Script, s | Ratio |\n|---|---|--:|--:|--:|")

@@ -99,10 +99,16 @@ def sources_to_ingest(wildcards):
     return {key: variants.sources[key] for key in shard_keys(wildcards, variants.sources)}
 
 
+def stamps_when_named(wildcards):
+    """Of the raw files, as they were when their digests were taken. Simulated ones are named by their recipe."""
+    paths = [] if variants.simulated else [source.path for source in sources_to_ingest(wildcards).values()]
+    return {path: variants.files.stamps.get(path) for path in paths}
+
+
 def raw_files(paths):
-    """One inside the project is named from there, as a simulated file's rule names it."""
-    here = Path.cwd()
-    return sorted({str(path.relative_to(here) if path.is_relative_to(here) else path) for path in paths})
+    """A missing file is left for its job to report. One inside the project is named from there."""
+    here, present = Path.cwd(), (path for path in paths if variants.simulated or path.is_file())
+    return sorted({str(path.relative_to(here) if path.is_relative_to(here) else path) for path in present})
 
 
 def stored_take(row, sensors, with_speed=True):
@@ -290,9 +296,9 @@ def entries_to_diagnose(wildcards):
     return {key: variants.unlabelled[key] for key in shard_keys(wildcards, variants.unlabelled)}
 
 
-def readable_files(entries):
+def files_of(entries):
     paths = (path for e in entries for path in (e.path, *(own.get("path") for own in e.overrides.values())))
-    return raw_files(path for path in paths if path and path.is_file())
+    return raw_files(filter(None, paths))
 
 
 # Resources

@@ -30,7 +30,7 @@ rule ingest:
         runtime=per_file(5, 0.04),
     params:
         sources=sources_to_ingest,
-        stamps=lambda w: {s.path: variants.files.stamps.get(s.path) for s in sources_to_ingest(w).values()},
+        stamps=stamps_when_named,
         to_rate=settings.sample_rate,
     script:
         "../scripts/recordings/ingest.py"

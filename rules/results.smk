@@ -29,7 +29,7 @@ rule diagnose:
     """Diagnose a shard of the unlabelled recordings with one model."""
     input:
         model=ancient("results/cache/model/{features}/{classifier}/{variant}"),
-        raw=ancient(lambda w: readable_files(entries_to_diagnose(w).values())),
+        raw=ancient(lambda w: files_of(entries_to_diagnose(w).values())),
     output:
         directory("results/cache/diagnose/{features}/{classifier}/{variant}/{shard}"),
     log:

@@ -1,6 +1,7 @@
 """The one error that users see."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -8,6 +9,25 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """Bad input. The message names the cause and the remedy, and is shown without a traceback."""
+
+
+def refuse_all(problems: Iterable[str]) -> None:
+    """One error for any number of `subject: cause` messages, with a line for each cause.
+
+    >>> refuse_all(["a.mat: no rate.", "b.wav: dead.", "c.mat: no rate."])
+    Traceback (most recent call last):
+    enginediag.errors.InputError: 3 rows need mending.
+      a.mat, c.mat: no rate.
+      b.wav: dead.
+    """
+    if len(distinct := list(dict.fromkeys(problems))) == 1:
+        raise InputError(distinct[0])
+    subjects = defaultdict(list)
+    for subject, _, cause in (problem.partition(": ") for problem in distinct):
+        subjects[cause].append(subject)
+    if subjects:
+        lines = [f"{', '.join(own)}: {cause}" for cause, own in subjects.items()]
+        raise InputError("\n  ".join([f"{len(distinct)} rows need mending.", *lines]))
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The labelled windows of a project, and what ties them together."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from enginediag.arrays import Columns, Floats, Indices, Mask
+from enginediag.evaluate.leaks.columns import category
 from enginediag.io.manifest import Entry
 from enginediag.signals.take import Outline
 from enginediag.signals.windows import cut_by_time
@@ -19,16 +19,6 @@ def number(values: Sequence[Any]) -> Indices:
     """Each value's place among the sorted distinct values."""
     places = {value: place for place, value in enumerate(sorted(set(values)))}
     return np.array([places[value] for value in values], np.int64)
-
-
-def plain_numbers(cell: str) -> str:
-    """
-    >>> plain_numbers("1500.0"), plain_numbers("1500,50 rpm"), plain_numbers("1,500")
-    ('1500', '1500.5 rpm', '1,500')
-    """
-    return re.sub(
-        r"\d+(?:\.\d+|,\d\d?(?!\d))", lambda n: n[0].replace(",", ".").rstrip("0").rstrip("."), cell
-    )
 
 
 def _joined(count: int, pairs: Iterable[tuple[int, int]]) -> list[int]:
@@ -67,7 +57,7 @@ class Labelled:
         cls, entries: Sequence[Entry], split: str = "", links: Iterable[tuple[int, int]] = ()
     ) -> list["Labelled"]:
         pairs = [*links, *_sharing(os.path.realpath(entry.path) for entry in entries)]
-        groups = _sharing(plain_numbers(entry.columns.get("group", "")) for entry in entries)
+        groups = _sharing(category(entry.columns.get("group", "")) for entry in entries)
         runs, takes = _joined(len(entries), pairs), _joined(len(entries), [*pairs, *groups])
         return [
             cls(entry.name, entry.label, _split_columns(entry, split.strip().lower()), run, take)
@@ -76,11 +66,11 @@ class Labelled:
 
 
 def condition_of(entry: Entry) -> str:
-    return plain_numbers(entry.columns.get("condition") or entry.columns.get("rpm", ""))
+    return category(entry.columns.get("condition") or entry.columns.get("rpm", ""))
 
 
 def _split_columns(entry: Entry, split: str) -> dict[str, str]:
-    named = {split: plain_numbers(entry.columns[split])} if split in entry.columns else {}
+    named = {split: category(entry.columns[split])} if split in entry.columns else {}
     return named | {"condition": condition_of(entry)}
 
 

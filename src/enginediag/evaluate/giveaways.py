@@ -9,8 +9,8 @@ from enginediag.evaluate.project import Project
 from enginediag.evaluate.splits import resolve_split
 from enginediag.evaluate.survey import Ingested, Survey
 
-# They say how to read a file, and what comes of that is among the file's own properties.
-_READING_COLUMNS = ("path", "label", "channel", "sample_rate", "encoding", "start_s", "end_s")
+# What comes of these is among the file's own properties.
+_READING_COLUMNS = ("path", "label", "channel", "sample_rate")
 
 
 def giveaways(project: Project, survey: Survey, ingested: Mapping[str, Ingested]) -> list[Confound]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from enginediag.arrays import Indices, Mask
-from enginediag.errors import InputError, suggest
+from enginediag.errors import InputError, refuse_all, suggest
 from enginediag.evaluate.dataset import Dataset, Labelled, number
 from enginediag.io.manifest import Entry
 from enginediag.settings.project import EvaluationSettings
@@ -49,9 +49,11 @@ def check_split(split: str, entries: Sequence[Entry]) -> None:
             f"evaluation.split '{split}' is neither a split nor a column of the manifest. "
             + suggest(name, [*builtin, *columns])
         )
-    for entry in entries:
-        if not (entry.columns.get(name) or entry.columns.get(stand_in)):
-            raise InputError(f"{entry.name}: the split needs its '{name}'. Fill that column of the manifest.")
+    refuse_all(
+        f"{entry.name}: the split needs its '{name}'. Fill that column of the manifest."
+        for entry in entries
+        if not (entry.columns.get(name) or entry.columns.get(stand_in))
+    )
 
 
 def resolve_split(split: str, rows: Sequence[Labelled]) -> str:
@@ -69,8 +71,7 @@ def held_together(data: Dataset, split: str, settings: EvaluationSettings) -> In
         return settings.folds * data.recording + (data.place * settings.folds).astype(int)
     if split == "recording":
         return data.take[data.recording]
-    # `Engine A` and `engine a` are one engine, which must not be tested against itself.
-    return number(["".join(row.columns[split].casefold().split()) for row in data.rows])[data.recording]
+    return number([row.columns[split] for row in data.rows])[data.recording]
 
 
 def _deal_windows(data: Dataset, used: Mask, settings: EvaluationSettings, seed: int) -> Indices:

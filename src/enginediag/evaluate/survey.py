@@ -1,11 +1,11 @@
 """Checks the labelled recordings against each other, before anything costly runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median_low
 
-from enginediag.errors import InputError
+from enginediag.errors import InputError, refuse_all
 from enginediag.evaluate.dataset import Dataset, Labelled, condition_of
 from enginediag.evaluate.folds import Folds
 from enginediag.evaluate.ingest import Notes
@@ -58,28 +58,11 @@ class Survey:
 
 
 def survey(project: Project, ingested: Mapping[str, Ingested]) -> Survey:
-    config, mountings = project.config, {}
-    features, windows_s = [FEATURES[name] for name in project.extracted], project.windows_s
-    for sensor, own in ingested.items():
-        names = [f"{entry.name}, sensor '{sensor}'" if sensor else entry.name for entry in project.labelled]
-        channels = {source.channel for source in project.sensor_sources[sensor]}
-        # Where rows name different channels, no one of them is the model's.
-        channel = channels.pop() if len(channels) == 1 else (config.sensors or {}).get(sensor)
-        mountings[sensor] = _mounting(names, own, channel)
-        for feature in features:
-            feature.check(config, mountings[sensor].sample_rate)
-        for name, (outline, _) in zip(names, own, strict=True):
-            require_window(name, outline, windows_s[-1])
-        if repeat := first_repeat([notes["fingerprints"] for _, notes in own]):
-            raise InputError(
-                f"{names[repeat[1]]}: it holds the same data as {names[repeat[0]]}, in whole or in part, "
-                "which would leak from training into testing. Remove one of the two rows, or trim off the "
-                "overlap."
-            )
+    config = project.config
+    refuse_all(_bad_rows(project, ingested))
+    mountings = {sensor: _checked_sensor(project, sensor, own) for sensor, own in ingested.items()}
     outlines = {sensor: [outline for outline, _ in own] for sensor, own in ingested.items()}
-    for entry, signals in zip(project.labelled, zip(*outlines.values(), strict=True), strict=True):
-        _require_sound(entry.name, signals, windows_s)
-    cells = [(entry.label, condition_of(entry)) for entry in project.labelled]
+    cells = [None if e.columns.get("group") else (e.label, condition_of(e)) for e in project.labelled]
     links = [
         link[:2] for own in ingested.values() for link in same_take([n["signature"] for _, n in own], cells)
     ]
@@ -95,12 +78,39 @@ def survey(project: Project, ingested: Mapping[str, Ingested]) -> Survey:
     return found
 
 
-def _require_sound(name: str, outlines: Sequence[Outline], windows_s: list[float]) -> None:
-    for window_s in windows_s:
-        if not set.intersection(*(set(cut_by_time(outline, window_s).numbers) for outline in outlines)):
-            raise InputError(
-                f"{name}: every window is digital silence. Check its channel, or remove the row."
-            )
+def _bad_rows(project: Project, ingested: Mapping[str, Ingested]) -> Iterator[str]:
+    windows_s = project.windows_s
+    for entry, signals in zip(project.labelled, zip(*ingested.values(), strict=True), strict=True):
+        if errors := [notes["error"] for _, notes in signals if "error" in notes]:
+            yield from errors
+            continue
+        try:
+            for outline, _ in signals:
+                require_window(entry.name, outline, windows_s[-1])
+        except InputError as error:
+            yield str(error)
+            continue
+        sounding = (
+            [set(cut_by_time(outline, length).numbers) for outline, _ in signals] for length in windows_s
+        )
+        if not all(set.intersection(*own) for own in sounding):
+            yield f"{entry.name}: every window is digital silence. Check its channel, or remove the row."
+
+
+def _checked_sensor(project: Project, sensor: str, ingested: Ingested) -> Mounting:
+    names = [f"{entry.name}, sensor '{sensor}'" if sensor else entry.name for entry in project.labelled]
+    channels = {source.channel for source in project.sensor_sources[sensor]}
+    # Where rows name different channels, no one of them is the model's.
+    channel = channels.pop() if len(channels) == 1 else (project.config.sensors or {}).get(sensor)
+    mounting = _mounting(names, ingested, channel)
+    for name in project.extracted:
+        FEATURES[name].check(project.config, mounting.sample_rate)
+    if repeat := first_repeat([notes["fingerprints"] for _, notes in ingested]):
+        raise InputError(
+            f"{names[repeat[1]]}: it holds the same data as {names[repeat[0]]}, in whole or in part, which "
+            "would leak from training into testing. Remove one of the two rows, or trim off the overlap."
+        )
+    return mounting
 
 
 def _mounting(names: list[str], ingested: Ingested, channel: str | None) -> Mounting:

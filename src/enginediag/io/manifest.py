@@ -12,7 +12,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from enginediag.errors import InputError
+from enginediag.errors import InputError, refuse_all
 from enginediag.io.decoding import detect_encoding
 from enginediag.io.tables import restore
 
@@ -106,7 +106,7 @@ def _entries(data: bytes, folder: Path) -> dict[int, Entry]:
     lines = io.StringIO(text, newline="").readlines()[skipped:]
     rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     headers = _headers(next(rows, []))
-    entries = {}
+    entries, problems = {}, []
     for number, row in enumerate(rows, start=skipped + 2):
         cells = [restore(cell.strip()) for cell in row]
         is_comment = bool(cells) and cells[0].startswith("# ") and not any(cells[1:])
@@ -114,7 +114,8 @@ def _entries(data: bytes, folder: Path) -> dict[int, Entry]:
             try:
                 entries[number] = _entry(_by_header(headers, cells), folder, delimiter)
             except InputError as error:
-                raise InputError(f"Row {number}: {error}") from error
+                problems.append(f"Row {number}: {error}")
+    refuse_all(problems)
     if not entries:
         raise InputError("It lists no recordings. Add a row with a path and a label for each.")
     return entries

@@ -1,9 +1,10 @@
 """What the labelled recordings cover, and so what no score can show."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from enginediag.evaluate.dataset import Labelled, plain_numbers
+from enginediag.evaluate.dataset import Labelled
+from enginediag.evaluate.leaks.columns import category
 from enginediag.evaluate.survey import Survey
 from enginediag.io.manifest import Entry
 from enginediag.wording import listed
@@ -16,6 +17,10 @@ ENGINE_COLUMNS = ("engine", "machine")
 class Caution(NamedTuple):
     problem: str
     remedy: str = ""
+
+
+def _distinct(cells: Iterable[str]) -> list[str]:
+    return sorted({category(cell): cell for cell in cells if cell}.values())
 
 
 def coverage(entries: Sequence[Entry], rows: Sequence[Labelled]) -> list[dict[str, Any]]:
@@ -34,8 +39,7 @@ def coverage(entries: Sequence[Entry], rows: Sequence[Labelled]) -> list[dict[st
             "recordings": len(own),
             "takes": len({take for _, take in own}),
             "values": {
-                column: sorted({plain_numbers(entry.columns.get(column, "")) for entry, _ in own} - {""})
-                for column in columns
+                column: _distinct(entry.columns.get(column, "") for entry, _ in own) for column in columns
             },
         }
         for state, own in sorted(by_state.items())
@@ -87,8 +91,7 @@ def link_cautions(survey: Survey) -> list[Caution]:
         Caution(
             "Some files are copies or clips of one take, and count as that one take: "
             f"{listed(survey.linked)}.",
-            "Record separate takes, restarting the engine in between. More clips of one take add no "
-            "evidence.",
+            "Not every cut can be found, so give the clips of each take one `group` in the manifest.",
         )
     ]
 

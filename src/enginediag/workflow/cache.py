@@ -37,11 +37,13 @@ def _array(stem: str) -> Any:
 
 
 def save_signal(stem: Path, signal: Signal, notes: dict[str, Any]) -> None:
-    np.save(f"{stem}.npy", signal.samples)
+    """One that could not be read has only its notes. It does not count as finished, and is tried again."""
     plain = {name: note for name, note in notes.items() if name != "signature"}
     write_json(Path(f"{stem}.json"), {"outline": signal.outline, "notes": plain})
-    signature = {name: values[None] for name, values in notes.get("signature", {}).items()}
-    save_table(Path(f"{stem}.signature"), [{"number": np.zeros(1, int), **signature}], count=1)
+    if "error" not in notes:
+        np.save(f"{stem}.npy", signal.samples)
+        signature = {name: values[None] for name, values in notes.get("signature", {}).items()}
+        save_table(Path(f"{stem}.signature"), [{"number": np.zeros(1, int), **signature}], count=1)
 
 
 def load_notes(stem: str) -> tuple[Outline, dict[str, Any]]:
@@ -55,7 +57,7 @@ def load_ingested(
     ingested = {sensor: [*map(load_notes, own)] for sensor, own in stems.items()}
     for sensor, own in stems.items() if signatures else ():
         for stem, (_, notes) in zip(own, ingested[sensor], strict=True):
-            table = load_table(f"{stem}.signature")
+            table = {} if "error" in notes else load_table(f"{stem}.signature")
             notes["signature"] = {name: values[0] for name, values in table.items() if name != "number"}
     return ingested
 

@@ -19,7 +19,6 @@ from enginediag.models.catalog import CLASSIFIERS, DETECTOR_ONLY
 from enginediag.settings.project import SIMULATED, Config
 from enginediag.settings.subset import pick
 from enginediag.signals.sources import Source, sensor_sources
-from enginediag.wording import listed
 from enginediag.workflow.digests import FileDigests, digest
 from enginediag.workflow.simulation import simulated_takes
 from enginediag.workflow.stages import code_digests
@@ -54,17 +53,9 @@ class Variants:
         sources = self.project.sources
         contents = {take.entry.path: name for name, take in self.simulated.items()}
         contents = contents or self.files.of(source.path for source in sources)
-        if missing := list(dict.fromkeys(source.path for source in sources if source.path not in contents)):
-            problem = "it is a folder or cannot be read" if missing[0].exists() else "no such file"
-            others = f" The same goes for {listed(path.name for path in missing[1:])}." if missing[1:] else ""
-            raise InputError(
-                f"{missing[0]}: {problem}. Correct its path in {self.config.recordings}, or remove the "
-                f"row.{others}"
-            )
-        return {
-            source: self._source_key(source, contents[source.path], self.config.sample_rate)
-            for source in sources
-        }
+        # A file that cannot be read is known by its path. Ingesting it gives the error.
+        rate = self.config.sample_rate
+        return {one: self._source_key(one, contents.get(one.path, str(one.path)), rate) for one in sources}
 
     def _source_key(self, source: Source, content: str | None, to_rate: float | None) -> str:
         """The path is no part of it, so that moving or copying a project reruns nothing."""
