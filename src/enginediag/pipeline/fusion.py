@@ -10,7 +10,9 @@ from enginediag.models.base import TrainingSet
 from enginediag.models.heads.linear import Linear
 
 _INNER_FOLDS = 4
-_SKILL_POWER = 8  # a member with 90% of the best skill gets 43% of its weight, and one with half gets next to none
+_SKILL_POWER = (
+    8  # a member with 90% of the best skill gets 43% of its weight, and one with half gets next to none
+)
 
 
 def inner_probabilities(training: TrainingSet) -> Floats:

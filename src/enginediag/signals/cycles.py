@@ -13,7 +13,7 @@ from enginediag.signals.tacho import ReferencedSpeed
 _USUAL_REVOLUTIONS = 16  # enough to tell a bearing's lines from whole orders, and to average over firings
 _FEWEST_CYCLES = 2
 _FEWEST_SAMPLES = 4  # in a revolution
-_BATCH_S = 20.0
+_BATCH_S = 10.0
 
 
 @dataclass(frozen=True)

@@ -152,7 +152,7 @@ def _whole_cycle(lock: Lock, traces: Singles, frame_s: float, cylinders: int | N
         shared = np.gcd(np.arange(1, lock.harmonics + 1), parts)
         new, known = slower.agreement[:, shared == 1], slower.agreement[:, shared == parts].real.mean()
         # A few cycles agree by leakage alone, and a clear signal shows faint lines of other shafts too.
-        doubt = 0.6 / slower.cycles + (0 if parts == cylinders and parts > 2 else 0.25 * known)
+        doubt = 0.6 / slower.cycles + known * (0.25 if parts == 2 else 0 if parts == cylinders else 0.1)
         clear = new.real.mean()
         if clear > (_SLOWER_SHARE + doubt) * known and certainty(evidence(new)) > _CERTAIN * (1 - clear):
             return _whole_cycle(_locked(slower, frame_s), traces, frame_s, cylinders)

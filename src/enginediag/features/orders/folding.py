@@ -7,14 +7,17 @@ import numpy as np
 from scipy import fft
 
 from enginediag.arrays import Floats, Singles
-from enginediag.features.orders.names import BANDS, LOW_BANDS
+from enginediag.features.orders.names import BANDS
 from enginediag.signals.cycles import Spans
 from enginediag.signals.envelopes import means_between, slow_traces
 
 ANGLES = 96
+_FINE_ANGLES = 288
+_SHARP_BANDS = 3  # the highest, which ring too briefly to blur a blow's timing
 _MARGIN_S = 0.05  # about the spans, for the filters to settle
 _EMPTY = 1e-5  # of the bands' mean power: what a resampler leaves in a band that was never recorded
-_EDGES = 0.44 * np.r_[1 / 128, 1 / 64, np.geomspace(1 / 32, 1, BANDS - LOW_BANDS + 1)]  # in cycles per sample
+# In cycles per sample. A lower band holds so few harmonics that a change of speed alters its envelope.
+_EDGES = 0.44 * np.geomspace(1 / 32, 1, BANDS + 1)
 
 
 def band_edges_hz(sample_rate: float) -> Floats:
@@ -39,18 +42,33 @@ class Folded:
 
 
 def fold(samples: Floats, sample_rate: float, spans: Spans, *, tones: bool = True) -> Folded:
-    times = spans.times_s(ANGLES)
+    traces = _by_angle(samples, sample_rate, spans, _EDGES, ANGLES, tones)
+    signal, power = traces[:, 0] - traces[:, 0].mean(axis=(1, 2), keepdims=True), traces[:, 1:]
+    return Folded(signal / (signal.std(axis=(1, 2), keepdims=True) + 1e-20), _relative(power))
+
+
+def fold_sharply(samples: Floats, sample_rate: float, spans: Spans) -> Singles:
+    """(spans, bands, fine angles): the mean cycle of the highest bands' power."""
+    traces = _by_angle(samples, sample_rate, spans, _EDGES[-1 - _SHARP_BANDS :], _FINE_ANGLES, True)
+    return _relative(traces[:, 1:]).mean(axis=2)
+
+
+def _by_angle(
+    samples: Floats, sample_rate: float, spans: Spans, edges: Floats, angles: int, tones: bool
+) -> Singles:
+    """The `slow_traces` as (spans, traces, cycles, angles)."""
+    times = spans.times_s(angles)
     first = max(int((times.min() - _MARGIN_S) * sample_rate), 0)
     part = np.asarray(samples[first : int((times.max() + _MARGIN_S) * sample_rate) + 1], float)
-    to_rate = 1.5 / np.diff(times).mean()
-    traces, rate = slow_traces(part, sample_rate, band_edges_hz(sample_rate), to_rate, tones=tones)
-    folded = means_between(traces, (times - first / sample_rate) * rate)
-    folded = folded.reshape(BANDS + 1, len(times), spans.cycles, ANGLES)
-    signal, power = folded[0] - folded[0].mean(axis=(1, 2), keepdims=True), folded[1:].swapaxes(0, 1).clip(0)
-    return Folded(
-        signal / (signal.std(axis=(1, 2), keepdims=True) + 1e-20),
-        power / (power.mean(axis=(1, 2, 3), keepdims=True) + 1e-30) + _EMPTY,
+    traces, rate = slow_traces(
+        part, sample_rate, edges * sample_rate, 1.5 / np.diff(times).mean(), tones=tones
     )
+    folded = means_between(traces, (times - first / sample_rate) * rate)
+    return folded.reshape(len(traces), len(times), spans.cycles, angles).swapaxes(0, 1)
+
+
+def _relative(power: Singles) -> Singles:
+    return (power / (power.mean(axis=(1, 2, 3), keepdims=True) + 1e-30)).clip(0) + _EMPTY
 
 
 def taper(cycles: int) -> Singles:

@@ -1,7 +1,6 @@
 """The columns of the order features, in their order. Bands are numbered from the lowest."""
 
-BANDS = 8
-LOW_BANDS = 2  # so narrow that a change of speed alters what they hold, and so only ever pooled with others
+BANDS = 6
 HARMONICS = 24
 CRANK_HARMONICS = 12
 EVEN_PARTS = (2, 3, 4, 5, 6)
@@ -10,19 +9,15 @@ VARIATION_FROM_HARMONIC = (0, 4, 8, 16, 32)
 SHAFT_ORDERS = 4
 ORDER_ZONES = tuple(round(0.35 * 1.152**step, 2) for step in range(28))
 
-_BANDS = [f"band_{band}" for band in range(LOW_BANDS + 1, BANDS + 1)]
+_BANDS = [f"band_{band}" for band in range(1, BANDS + 1)]
 
 CYCLE_NAMES = (
     *(f"harmonic_{h}_over_neighbours" for h in range(1, HARMONICS + 1)),
     *(f"{trace}_uneven_in_{parts}_parts" for parts in EVEN_PARTS for trace in (*_BANDS, "signal")),
+    *(f"timing_uneven_in_{parts}_parts" for parts in EVEN_PARTS),
     *(f"{band}_level" for band in _BANDS),
     *(f"{band}_variation_from_harmonic_{h}" for band in _BANDS for h in VARIATION_FROM_HARMONIC),
-    *(
-        f"{bands}_bands_{extreme}_{parts}th_of_cycle".replace("3th", "3rd")
-        for parts in ARC_PARTS
-        for bands in ("lower", "upper")
-        for extreme in ("quietest", "loudest")
-    ),
+    *(f"{extreme}_arc_of_{parts}" for parts in ARC_PARTS for extreme in ("quietest", "loudest")),
 )
 SHAFT_NAMES = (
     "outer_race_pattern",

@@ -1,16 +1,20 @@
 """One row of order features for each window."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import fft
 
 from enginediag.arrays import Floats, Singles
 from enginediag.features.orders.cycle import cycle_features, repeated_share
-from enginediag.features.orders.folding import ANGLES, fold
-from enginediag.features.orders.names import CRANK_HARMONICS, CRANK_NAMES, FEATURE_NAMES
+from enginediag.features.orders.folding import ANGLES, Folded, fold, fold_sharply
+from enginediag.features.orders.names import CRANK_HARMONICS, CRANK_NAMES, CYCLE_NAMES, FEATURE_NAMES
 from enginediag.features.orders.shaft import ramp, shaft_features
 from enginediag.signals.cycles import Spans, cycle_spans
 from enginediag.signals.speed import Speed
 from enginediag.signals.tacho import ReferencedSpeed
+
+_ENGINE_SHARE = (0.5, 0.7)
 
 
 def order_features(
@@ -34,17 +38,35 @@ def order_features(
     """
     rows = np.full((len(centres_s), len(FEATURE_NAMES)), np.nan, np.float32)
     for spans in cycle_spans(speed, centres_s, window_s, len(samples), sample_rate, strokes=strokes):
-        folded = fold(samples, sample_rate, spans)
-        cycle = cycle_features(folded)
         if strokes is None:
-            # Unless the machine knocks like an engine, its cycle's shape tells only which machine it is.
-            cycle *= ramp(repeated_share(folded), 0.5, 0.7)
+            cycle = _cycle_if_engine(samples, sample_rate, spans)
             folded = fold(samples, sample_rate, spans, tones=False)
+        else:
+            folded = fold(samples, sample_rate, spans)
+            cycle = cycle_features(folded, fold_sharply(samples, sample_rate, spans))
         crank = np.zeros((len(cycle), len(CRANK_NAMES)))
         if isinstance(speed, ReferencedSpeed):
             crank = _crank_features(spans)
         rows[spans.rows] = np.hstack([cycle, shaft_features(folded, spans.revolutions_per_cycle), crank])
     return rows
+
+
+def _cycle_if_engine(samples: Floats, sample_rate: float, spans: Spans) -> Singles:
+    """0 unless it knocks as regularly as an engine: any other machine's cycle tells only which it is."""
+    folded = fold(samples, sample_rate, spans)
+    if spans.cycles >= 4 and _is_four_stroke(folded):
+        spans = replace(spans, cycles=spans.cycles // 2, revolutions_per_cycle=2)
+        folded = fold(samples, sample_rate, spans)
+    shares = ramp(repeated_share(folded), *_ENGINE_SHARE)
+    if not shares.any():
+        return np.zeros((len(shares), len(CYCLE_NAMES)), np.float32)
+    return shares * cycle_features(folded, fold_sharply(samples, sample_rate, spans))
+
+
+def _is_four_stroke(folded: Folded) -> bool:
+    """Whether much of what differs from one revolution to the next comes again after two."""
+    once, twice = (repeated_share(folded, cycles).mean() for cycles in (1, 2))
+    return bool((twice - once) / (1 - once) > 0.25 + 1 / folded.signal.shape[1])
 
 
 def _crank_features(spans: Spans) -> Floats:

@@ -11,7 +11,6 @@ from enginediag.features.orders.folding import Folded, span_spectra, taper
 from enginediag.features.orders.names import ORDER_ZONES, SHAFT_ORDERS
 from enginediag.signals.envelopes import running_mean
 
-_RINGING_BANDS = slice(3, None)
 _LOWEST_ORDER, _HIGHEST_ORDER = 0.3, 17
 _MEAN_OVER_LOG_MEAN = 1.8  # of noise power
 # Bearings of 7 to 10 balls: the orders at which balls pass a spot on a race, and how many sidebands it has.
@@ -67,7 +66,7 @@ def _near(values: Singles, places: Indices) -> Singles:
 
 def shaft_features(folded: Folded, revolutions_per_cycle: int) -> Singles:
     """The columns `SHAFT_NAMES`. They are shares, which do not grow with a fault once it is clear."""
-    envelopes = folded.envelopes[:, _RINGING_BANDS]
+    envelopes = folded.envelopes[:, 1:]
     window = taper(envelopes.shape[2])
     per_order = 2 * len(window) * revolutions_per_cycle
     repeated = (envelopes * window).sum(axis=2, keepdims=True) / window.sum(axis=0)

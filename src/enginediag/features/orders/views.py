@@ -23,7 +23,7 @@ class CycleViews:
 
     orders: Floats  # events a revolution
     spectrum_db: Floats  # of the signal, against its power below 48 harmonics of the cycle
-    envelope_spectrum_db: Floats  # of the upper bands' envelopes, against their means
+    envelope_spectrum_db: Floats  # of the bands' envelopes, against their means
     angles_deg: Floats  # where each column of the map starts
     band_edges_hz: Floats
     map_db: Floats  # (bands, angles): each band's envelope against its mean
@@ -61,7 +61,7 @@ def cycle_views(
     for spans in cycle_spans(speed, centres, 0, len(samples), sample_rate, strokes=strokes):
         folded = fold(samples, sample_rate, spans)
         signals = span_spectra(folded.signal)
-        envelopes = span_spectra(folded.envelopes[:, 3:] - 1).mean(axis=1)
+        envelopes = span_spectra(folded.envelopes - 1).mean(axis=1)
         orders = np.arange(signals.shape[1]) / (2 * spans.cycles * turns)
         views += [
             CycleViews(
