@@ -82,7 +82,7 @@ def _lines(traces: Singles, starts: Floats, length: int, sweep: float, weights: 
 def _scores(lines: Singles, candidates: Floats, frame_s: float, search: Search) -> Singles:
     """(frames, candidates), in deviations of noise."""
     weights = (search.harmonic_weights / np.linalg.norm(search.harmonic_weights)).astype(np.float32)
-    harmonics = np.arange(1, len(weights) + 1)
+    harmonics = np.arange(1, len(weights) + 1, dtype=np.float64)
     # On a logarithmic axis every candidate's comb is the same but for a shift.
     steps = np.arange(len(candidates) + np.log(2 * len(weights)) / _STEP + 2)
     logarithmic = means_between(lines, candidates[0] * frame_s * np.exp((steps - 0.5) * _STEP))
@@ -91,9 +91,11 @@ def _scores(lines: Singles, candidates: Floats, frame_s: float, search: Search) 
     def comb(orders: Floats) -> Singles:
         return weights @ shifted[:, np.rint(np.log(2 * orders) / _STEP).astype(int)]
 
-    teeth = comb(harmonics + 0.0)
+    teeth = comb(harmonics)
     if search.near_hz is None:
-        return (teeth - comb(harmonics - 0.5)) / np.sqrt(2)  # twice the true rate has lines in its gaps
+        return np.subtract(teeth, comb(harmonics - 0.5)) / np.sqrt(
+            2
+        )  # twice the true rate has lines in its gaps
     return teeth * np.exp(-((np.log(candidates / search.near_hz) / _NEAR_SPREAD) ** 2) / 2)
 
 

@@ -4,13 +4,13 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
 from enginediag.arrays import Floats, Singles
 
-_FLOOR_HZ = 100
-_TONE = 3  # times the amplitude of the floor
+_CELL_HZ, _CELLS_AROUND, _MOST_TONES = 40, 12, 4
 
 
 def slow_traces(
@@ -30,9 +30,7 @@ def slow_traces(
     traces = np.zeros((len(edges_hz), length), np.float32)
     traces[0] = fft.irfft(spectrum[: length // 2 + 1], length, norm="forward")
     if not tones:
-        magnitudes = np.abs(spectrum) + 1e-30
-        floor = np.exp(running_mean(np.log(magnitudes, dtype=float), round(_FLOOR_HZ * size / sample_rate)))
-        spectrum *= np.minimum(_TONE * floor / magnitudes, 1)
+        spectrum = _without_tones(spectrum, max(round(_CELL_HZ * size / sample_rate), 1))
     # A band is taken in pieces so narrow that their power hardly aliases at the low rate.
     widest = max(2 * length // 3, 1)
     for trace, (low, high) in zip(traces[1:], pairwise(np.rint(edges_hz * size / sample_rate)), strict=True):
@@ -40,6 +38,15 @@ def slow_traces(
         for piece in np.array_split(band, len(band) // widest + 1) if len(band) else ():
             trace += np.abs(fft.ifft(piece, length, norm="forward")) ** 2
     return traces[:, : int(np.ceil(length * len(x) / size))], length * sample_rate / size
+
+
+def _without_tones(spectrum: NDArray[np.complex64], cell: int) -> NDArray[np.complex64]:
+    """The few highest peaks of each region are cut down to the next. Regular knocks make too many to cut."""
+    magnitudes = np.abs(spectrum) + 1e-30
+    peaks = np.maximum.reduceat(magnitudes, np.arange(0, len(spectrum), cell))
+    regions = sliding_window_view(np.pad(peaks, _CELLS_AROUND, constant_values=1e-30), 2 * _CELLS_AROUND + 1)
+    limits = np.repeat(np.sort(regions)[:, -1 - _MOST_TONES], cell)[: len(spectrum)]
+    return spectrum * np.minimum(limits / magnitudes, 1)
 
 
 def means_between(values: Singles, edges: Floats) -> Singles:

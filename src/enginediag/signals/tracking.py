@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from enginediag.arrays import Floats, Mask, Singles
 from enginediag.checks import as_count, as_number, as_signal
 from enginediag.errors import InputError
+from enginediag.signals.arguments import as_rate
 from enginediag.signals.comb import Search, rough_rates
 from enginediag.signals.envelopes import means_between, running_mean, slow_traces
 from enginediag.signals.locking import Lock, certainty, evidence, whitened
@@ -28,7 +29,7 @@ _CERTAIN = 6.0  # deviations of noise
 _SILENT = 0.1  # in amplitude
 _HUNTING = 0.003  # of the speed each second: a gentler slope is not worth carrying on
 _SLOWER_SHARE = 0.15  # of the agreement of the known lines, for the lines of a slower cycle
-_SMOOTH = 0.3  # in log amplitude
+_SMOOTH = 0.5  # in log amplitude
 _MAINS_HZ = np.array([50, 60])
 _CHANGE_COST = 8.0  # in log odds, for a start or a stop
 
@@ -51,10 +52,11 @@ def track_speed(
     >>> round(float(np.median(track_speed(x, sample_rate=20000).rpm)), -1)
     810.0
     """
-    samples = x if isinstance(x, np.ndarray) and x.size else as_signal(x)
+    # An array is checked a block at a time, so that no copy of it is made.
+    samples = x if isinstance(x, np.ndarray) and x.size > 1 else as_signal(x)
     if samples.ndim != 1:
         raise InputError(f"The signal has shape {samples.shape}. Pass one channel.")
-    sample_rate = as_number("sample_rate", sample_rate, 1)
+    sample_rate = as_rate(sample_rate)
     if strokes not in (2, 4, None):
         raise InputError(f"strokes must be 2, 4 or None, not {strokes!r}.")
     if cylinders is not None:
@@ -83,13 +85,18 @@ def _search(strokes: int | None, near_hz: float | None, duration_s: float) -> Se
         lowest, highest = _SLOWEST_CYCLE_HZ, _FASTEST_RPM[strokes] / (60 * revolutions_per_cycle(strokes))
         frame_s = 1.0
     else:
-        lowest, highest, frame_s = near_hz / 1.5, near_hz * 1.5, max(1.0, 4 / near_hz)
+        lowest, highest, frame_s = near_hz / 1.5, near_hz * 1.5, _frame_s(near_hz, 4)
     if near_hz and strokes is None:
         # A shaft shows in its first few harmonics. Higher up, a bearing's lines crowd them out.
         harmonic_weights, trace_weights[0] = 1 / np.arange(1, 9), len(_BANDS) - 1
-        lowest, highest, frame_s = near_hz / 1.33, near_hz * 1.33, max(1.0, 16 / near_hz)
+        lowest, highest, frame_s = near_hz / 1.33, near_hz * 1.33, _frame_s(near_hz, 16)
     lowest = max(lowest, _FEWEST_CYCLES / duration_s)
     return Search(lowest, highest, near_hz, frame_s, harmonic_weights, trace_weights)
+
+
+def _frame_s(near_hz: float, fewest_cycles: int) -> float:
+    """A second, unless that holds too few cycles, or so many that lines fall between the candidates."""
+    return max(min(1.0, 100 / near_hz), fewest_cycles / near_hz, 0.25)
 
 
 def _cycle_rates(
@@ -104,12 +111,17 @@ def _cycle_rates(
     traces, rate = slow_traces(x, sample_rate, edges_hz, min(to_rate, sample_rate))
     traces[1:] = np.sqrt(traces[1:])
     stretches = rough_rates(traces, rate, search)
-    flat = whitened(traces, rate) if stretches else traces
+    if not stretches:
+        return hz
+    flat = whitened(traces, rate, float(np.median(np.concatenate([rates for _, rates in stretches]))))
     for times, rates in stretches:
         # A frame speaks for more than the hop at its centre.
         near = np.flatnonzero(np.abs(time_s - np.clip(time_s, times[0], times[-1])) <= 0.6 * search.frame_s)
         rough = _extended(time_s[near], times, rates, search.frame_s)
         lock = _locked(Lock(flat, rate, time_s[near], rough, len(search.harmonic_weights)), search.frame_s)
+        if strokes is None and search.near_hz:
+            # A bearing's line close to a whole order pulls the lock, but not the shaft's first two.
+            lock = lock.refined(2, search.frame_s / 2).refined(2, search.frame_s / 2)
         if lock.cycles < 2:
             continue
         telling = _telling_lines(lock, strokes, search)
@@ -161,7 +173,7 @@ def _whole_cycle(lock: Lock, traces: Singles, frame_s: float, cylinders: int | N
         first = slice(max(cylinders + 1, 7))
         envelopes = replace(lock, traces=traces[1:]).lines[:, first]
         levels = np.log(np.abs(envelopes.mean(axis=2)).sum(axis=0) + 1e-30)
-        if np.abs(np.diff(levels, 2)).max() < _SMOOTH and lock.agreement[1:, first].real.mean() > 0.5:
+        if np.abs(np.diff(levels, 2)).max() < _SMOOTH and lock.agreement[1:, first].real.mean() > 0.3:
             return replace(lock, hz=lock.hz / cylinders)
     return lock
 

@@ -13,7 +13,6 @@ from enginediag.features.orders.names import (
 )
 from enginediag.signals.envelopes import running_mean
 
-
 _TIMING_HARMONICS = (33, 105)  # which a few degrees turn by a radian
 
 
@@ -28,7 +27,7 @@ def cycle_features(folded: Folded, sharp_power: Singles) -> Singles:
     onsets = (sharp - np.roll(sharp, 2, axis=2)).clip(0)
     groups = (
         _harmonics(folded.signal),
-        *_unevenness(patterns, 1, ANGLES // 2 + 1),
+        *_unevenness(patterns, 1, HARMONICS + 1),
         *_unevenness(onsets, *_TIMING_HARMONICS),
         _log(levels) - _log(levels).mean(axis=1, keepdims=True),
         _log(np.add.reduceat(variation, VARIATION_FROM_HARMONIC, axis=2)),

@@ -28,7 +28,8 @@ def order_features(
 ) -> Singles:
     """The `FEATURE_NAMES` of the whole cycles about each centre, and NaN where there is no speed.
 
-    Gain changes nothing. Times count from the first sample. The crank's columns are 0 unless the speed has a reference.
+    Gain changes nothing. Times count from the first sample. The crank's columns are 0 unless the speed has a
+    reference.
 
     >>> speed = Speed(np.array([0.0, 1.0, 2.0]), np.array([1200.0, 1200.0, np.nan]))
     >>> x = np.random.default_rng(0).normal(size=20000)

@@ -21,9 +21,9 @@ _RACES = ((2.6, 4.2, 1), (4.2, 6.3, 2))
 _MINOR = 0.1
 
 
-def ramp(values: Singles, low: float, high: float) -> Singles:
+def ramp(values: Singles | Floats, low: float, high: float) -> Singles:
     """0 up to `low`, and 1 from `high`."""
-    return ((values - low) / (high - low)).clip(0, 1)
+    return ((values - low) / (high - low)).clip(0, 1).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,9 @@ def shaft_features(folded: Folded, revolutions_per_cycle: int) -> Singles:
     envelopes = folded.envelopes[:, 1:]
     window = taper(envelopes.shape[2])
     per_order = 2 * len(window) * revolutions_per_cycle
-    repeated = (envelopes * window).sum(axis=2, keepdims=True) / window.sum(axis=0)
+    # Weights so flat spare a line close to a whole order, and still leave out a click at a take's end.
+    weights = window**0.25
+    repeated = (envelopes * weights).sum(axis=2, keepdims=True) / weights.sum(axis=0)
     whole, rest = (
         span_spectra(envelopes - mean)[..., : _HIGHEST_ORDER * per_order] for mean in (1, repeated)
     )
