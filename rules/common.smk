@@ -34,6 +34,7 @@ shards = Shards(workflow.cores or 1)
 
 SURVEY = f"results/cache/survey/{variants.survey}.json"
 CROSSCHECKED_TAKES = 2
+COMPRESSION = {".flac": 3, ".xlsx": 5, ".gz": 5, ".zip": 5} | dict.fromkeys(".mp3 .ogg .opus .m4a .aac".split(), 12)
 SECONDS_A_RECORDING = 0.003  # besides its samples
 
 
@@ -68,9 +69,10 @@ def shards_of(stems):
 
 @cache
 def file_mb(path):
+    """What the file would take as 16-bit sound or as text."""
     if variants.simulated:
         return settings.simulation.duration_s * settings.simulation.sample_rate * 25e-6
-    return variants.files.stamps.get(path, [0])[0] * 1e-6
+    return variants.files.stamps.get(path, [0])[0] * 1e-6 * COMPRESSION.get(path.suffix.lower(), 1)
 
 
 @cache

@@ -109,9 +109,9 @@ def test_slurm_gives_the_results_of_a_local_run(cluster, tmp_path):
     polling = ["--slurm-init-seconds-before-status-checks", "3", "--seconds-between-status-checks", "2"]
     jobs = run(remote, "--profile", ROOT / "profiles/slurm", *without_accounting, *polling, cores=4)
     submitted = subprocess.check_output(
-        ["squeue", "--noheader", "--states=all", "--format=%T"], text=True
+        ["squeue", "--noheader", "--states=all", "--format=%T,%C"], text=True
     ).split()
     print(f"{jobs.total()} jobs in {len(submitted)} submissions")
-    assert set(submitted) == {"COMPLETED"} and jobs["fit"] < len(submitted) < jobs.total() - jobs["extract"]
+    assert set(submitted) == {"COMPLETED,1"} and jobs["fit"] < len(submitted) < jobs.total()
     run(local)
     assert outcome(remote) == outcome(local)
