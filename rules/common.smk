@@ -110,7 +110,8 @@ def stamps_when_named(wildcards):
 def raw_files(paths):
     """A missing file is left for its job to report. One inside the project is named from there."""
     here, present = Path.cwd(), (path for path in paths if variants.simulated or path.is_file())
-    return sorted({str(path.relative_to(here) if path.is_relative_to(here) else path) for path in present})
+    names = {str(path.relative_to(here) if path.is_relative_to(here) else path) for path in present}
+    return sorted(name for name in names if "{" not in name)  # Snakemake would take that for a wildcard
 
 
 def stored_take(row, sensors, with_speed=True):
