@@ -111,7 +111,8 @@ def raw_files(paths):
     """A missing file is left for its job to report. One inside the project is named from there."""
     here, present = Path.cwd(), (path for path in paths if variants.simulated or path.is_file())
     names = {str(path.relative_to(here) if path.is_relative_to(here) else path) for path in present}
-    return sorted(name for name in names if "{" not in name)  # Snakemake would take that for a wildcard
+    # Snakemake would expand {these} and <these>, and has no escape. Their digests cover them all the same.
+    return sorted(name for name in names if not re.search("[{<]", name))
 
 
 def stored_take(row, sensors, with_speed=True):
