@@ -35,6 +35,7 @@ shards = Shards(workflow.cores or 1)
 
 SURVEY = f"results/cache/survey/{variants.survey}.json"
 CROSSCHECKED_TAKES = 2
+COMPRESSION = {".flac": 3, ".xlsx": 5, ".gz": 5, ".zip": 5} | dict.fromkeys(".mp3 .ogg .opus .m4a .aac".split(), 12)
 SECONDS_A_RECORDING = 0.003  # besides its samples
 
 
@@ -70,9 +71,10 @@ def shards_of(stems):
 
 @cache
 def file_mb(path):
+    """What the file would take as 16-bit sound or as text."""
     if variants.simulated:
         return settings.simulation.duration_s * settings.simulation.sample_rate * 25e-6
-    return variants.files.stamps.get(path, [0])[0] * 1e-6
+    return variants.files.stamps.get(path, [0])[0] * 1e-6 * COMPRESSION.get(path.suffix.lower(), 1)
 
 
 @cache
@@ -101,10 +103,18 @@ def sources_to_ingest(wildcards):
     return {key: variants.sources[key] for key in shard_keys(wildcards, variants.sources)}
 
 
+def stamps_when_named(wildcards):
+    """Of the raw files, as they were when their digests were taken. Simulated ones are named by their recipe."""
+    paths = [] if variants.simulated else [source.path for source in sources_to_ingest(wildcards).values()]
+    return {path: variants.files.stamps.get(path) for path in paths}
+
+
 def raw_files(paths):
-    """One inside the project is named from there, as a simulated file's rule names it."""
-    here = Path.cwd()
-    return sorted({str(path.relative_to(here) if path.is_relative_to(here) else path) for path in paths})
+    """A missing file is left for its job to report. One inside the project is named from there."""
+    here, present = Path.cwd(), (path for path in paths if variants.simulated or path.is_file())
+    names = {str(path.relative_to(here) if path.is_relative_to(here) else path) for path in present}
+    # Snakemake would expand {these} and <these>, and has no escape. Their digests cover them all the same.
+    return sorted(name for name in names if not re.search("[{<]", name))
 
 
 def stored_take(row, sensors, with_speed=True):
@@ -334,9 +344,9 @@ def entries_to_diagnose(wildcards):
     return {key: variants.unlabelled[key] for key in shard_keys(wildcards, variants.unlabelled)}
 
 
-def readable_files(entries):
+def files_of(entries):
     paths = (path for e in entries for path in (e.path, *(own.get("path") for own in e.overrides.values())))
-    return raw_files(path for path in paths if path and path.is_file())
+    return raw_files(filter(None, paths))
 
 
 # Resources
