@@ -23,8 +23,8 @@ from enginediag.model import Model
 from enginediag.signals.disturbances import TESTS, Disturbance
 from enginediag.simulate import simulate_take
 
-SETS = {"engine": None, "bearing": None, "motor": 16_000}  # with the rate that each is read at
-RATE, SURE, SEED = 20_000, 0.8, 11
+SETS = {"engine": (None, 5), "bearing": (None, 3), "motor": (16_000, 5)}  # the rate to read at, and the folds
+RATE, SURE, SEED = 20_000, 0.8, 23
 FAULTS = ("blocked_intake", "misfire_3", "misfire_6", "low_fuel_supply", "fuel_leak")
 
 
@@ -43,20 +43,21 @@ def with_quiet_ends(x: Floats, rate: float, rng: np.random.Generator) -> Floats:
 
 
 @cache
-def by_condition(folder: Path, pipeline: str) -> list[tuple[Model, pd.DataFrame]]:
-    """A model for each fold of whole conditions, with the rows that it holds out."""
+def fold_model(folder: Path, pipeline: str, fold: int) -> tuple[Model, pd.DataFrame]:
+    """With the rows that it holds out, which are whole conditions."""
     rows = manifest(folder)
-    folds = pd.factorize(rows.condition, sort=True)[0] % 5
-    return [
-        (ed.train(rows[folds != fold], pipeline, sample_rate=SETS[folder.name]), rows[folds == fold])
-        for fold in np.unique(folds)
-    ]
+    held_out = pd.factorize(rows.condition, sort=True)[0] % SETS[folder.name][1] == fold
+    return ed.train(rows[~held_out], pipeline, sample_rate=SETS[folder.name][0]), rows[held_out]
 
 
-def disturbed(folder: Path, pipeline: str) -> pd.DataFrame:
+def by_condition(folder: Path, pipeline: str, only: int | None) -> Iterator[tuple[Model, pd.DataFrame]]:
+    return (fold_model(folder, pipeline, fold) for fold in range(SETS[folder.name][1]) if only in (fold, None))
+
+
+def disturbed(folder: Path, pipeline: str, fold: int | None = None) -> pd.DataFrame:
     """A row for each take under each disturbance."""
     rng, found = np.random.default_rng(SEED), []
-    for model, rows in by_condition(folder, pipeline):
+    for model, rows in by_condition(folder, pipeline, fold):
         for _, row in rows.iterrows():
             x, rate = (own := recording(row)).samples, own.sample_rate
             copies = {name: draw(rng)(x, rate, rng) for name, draw in TESTS.items()}
@@ -83,10 +84,10 @@ def print_disturbed(data: Path) -> None:
             print(f"| `{name}` | `{pipeline}` | {' | '.join(f'{own.mean():.1%}' for own in shares)} |", flush=True)
 
 
-def spliced(folder: Path) -> Iterator[tuple[str, str, Diagnosis]]:
+def spliced(folder: Path, fold: int | None = None) -> Iterator[tuple[str, str, Diagnosis]]:
     """Each held-out fault with a healthy take of its condition, or before a stop."""
     rng = np.random.default_rng(SEED)
-    for model, rows in by_condition(folder, "combined/linear"):
+    for model, rows in by_condition(folder, "combined/linear", fold):
         is_healthy = rows.label.isin(model.card["healthy"])
         for _, row in rows[~is_healthy].iterrows():
             fault, rate = (own := recording(row)).samples, round(own.sample_rate)
@@ -137,12 +138,12 @@ def print_strangers(data: Path) -> None:
     print(f"\nOf those, {sum(v.diagnosis != 'unknown' and v.confidence >= SURE for v in verdicts)} got another fault's name at {SURE} or more.")
 
 
-def wear(folder: Path, channel: str) -> pd.DataFrame:
+def wear(folder: Path, channel: str, folds: int = 8) -> pd.DataFrame:
     """Each bearing under a detector, and an RMS limit, made from the other bearings' healthy snapshots."""
     rows, found = manifest(folder).assign(channel=channel), []
     recordings = {row.path: recording(row) for _, row in rows.iterrows()}
-    for bearing, own in rows.groupby("group"):
-        known = rows[(rows.group != bearing) & (rows.label == "normal")]
+    for _, own in rows.groupby(pd.factorize(rows.group, sort=True)[0] % folds):
+        known = rows[~rows.group.isin(own.group) & (rows.label == "normal")]
         model = ed.train(known, spectrum={"window_s": 0.1})
         limit = 1.5 * np.quantile([recordings[path].samples.std() for path in known.path], 0.9)
         found += [

@@ -212,7 +212,7 @@ def copy_stems(folder, features, sensor, rows):
 
 def copied(member, purpose, fold=FINAL):
     """The tables of disturbed copies that a member learns from or is tested on, by row."""
-    if not (rows := copied_rows([entry.label for entry in project.labelled], member, purpose)):
+    if not (rows := copied_rows(survey(), member, purpose)):
         return {}
     features, choice = member.features, choice_in(member, fold)
     folder = f"results/cache/extract_copies/{features}/{variants.copies(features)}/{purpose}/{choice}"

@@ -7,7 +7,7 @@ from enginediag.models.calibration import Cues, at_most, confidence, fit_calibra
 def verdicts(seed, count, chance):
     """`chance` gives the chance of being right from the probability and the novelty."""
     rng = np.random.default_rng(seed)
-    probability, novelty = rng.uniform(0.5, 1, count), rng.uniform(0.4, 1.6, count)
+    probability, novelty = rng.uniform(0.5, 1, count), rng.uniform(0.3, 0.7, count)
     cues = [Cues(p, 1.0, n) for p, n in zip(probability, novelty, strict=True)]
     return cues, rng.random(count) < chance(probability, novelty)
 
@@ -19,11 +19,15 @@ def confidences(chance):
     return np.array([confidence(calibration, own) for own in cues]), right
 
 
-@pytest.mark.parametrize("chance", [lambda p, n: 2 * p - 1, lambda p, n: np.clip(2 - 1.25 * n, 0, 1)])
+@pytest.mark.parametrize("chance", [lambda p, n: 2 * p - 1, lambda p, n: 1.75 - 2.5 * n])
 def test_confidence_follows_whichever_cue_tells(chance):
     sure, right = confidences(chance)
     assert sure[right].mean() > sure[~right].mean() + 0.2
     assert sure.mean() == pytest.approx(right.mean(), abs=0.08)
+
+
+def test_confidence_follows_held_out_accuracy_not_the_classifiers_own():
+    assert confidences(lambda p, n: 0.3)[0] == pytest.approx(0.3, abs=0.06)
 
 
 def test_few_verdicts_are_both_sure_and_wrong_even_where_no_cue_tells():

@@ -1,5 +1,7 @@
 from pathlib import Path
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,7 +13,7 @@ from enginediag.evaluate.folds import Folds
 from enginediag.evaluate.scores import Predictions, verdict_scores, window_scores
 from enginediag.evaluate.splits import resolve_split
 from enginediag.io.manifest import Entry
-from enginediag.models.calibration import confidence, fit_calibration
+from enginediag.diagnose.findings import Findings
 from enginediag.settings.project import Config, EvaluationSettings
 from enginediag.signals.take import Outline
 
@@ -131,7 +133,7 @@ def test_a_split_with_nothing_to_test_is_refused():
 def test_scores_count_takes_and_name_untested_states():
     cut = cut_up(entries("a", "a", "b", "b", "c"))
     predictions = predicting(cut, np.where(np.arange(100) < 15, 1, cut.data.window_state))
-    result = window_scores(predictions) | verdict_scores(predictions, {}, Config())
+    result = window_scores(predictions) | verdict_scores(predictions, {}, Config(), 0.5)
     assert (result["accuracy"], result["recording_accuracy"], result["untested"]) == (65 / 80, 0.75, ["c"])
     assert result["held_out_takes"] == 4 and result["missed_fault_rate"] is None
 
@@ -149,8 +151,9 @@ def test_every_take_weighs_alike():
 def test_unknown_is_a_false_alarm_on_a_healthy_take_and_no_miss_on_a_faulty_one():
     cut = cut_up(entries(*"aaaabbbb"))
     predictions = predicting(cut, np.array([1, 0, 0, 0, 0, 0, 1, 1])[cut.data.recording])
-    novelty = {(fold, recording): 2.0 for fold in cut.tested for recording in (1, 4)}
-    result = verdict_scores(predictions, novelty, Config(healthy="A"))
+    odd = replace(Findings.of_nothing(2), of_whole=np.full((2, 2), 2.0))
+    novelty = {(fold, recording): odd for fold in cut.tested for recording in (1, 4)}
+    result = verdict_scores(predictions, novelty, Config(healthy="A"), 0.5)
     assert [result[f"{name}_rate"] for name in ("missed_fault", "false_alarm", "unknown")] == [
         0.25,
         0.5,
@@ -159,10 +162,3 @@ def test_unknown_is_a_false_alarm_on_a_healthy_take_and_no_miss_on_a_faulty_one(
     assert (result["recording_accuracy"], result["verdict_accuracy"]) == (5 / 8, 4 / 8)
 
 
-def test_confidence_follows_held_out_accuracy_not_the_classifiers_own():
-    rng = np.random.default_rng(0)
-    scores = rng.uniform(0.9, 1, 400).tolist()
-    assert confidence(fit_calibration(scores, list(rng.random(400) < 0.3)), 0.97) == pytest.approx(
-        0.3, abs=0.06
-    )
-    assert confidence(fit_calibration([0.99] * 4, [True] * 4), 1.0) == pytest.approx(5 / 6, abs=0.01)

@@ -94,7 +94,7 @@ def test_one_state_gives_a_detector_that_needs_no_other_window(tmp_path):
 def test_files_of_two_models_or_reordered_states_are_refused(manifest, tmp_path):
     ed.train(manifest).save(tmp_path / "model")
     ed.train(manifest, evaluation={"windows_per_state": 9}).save(tmp_path / "other")
-    for name in ("linear.npz", "novelty.npz", "model.json"):
+    for name in ("linear.npz", "detector.npz", "model.json"):
         mixed = shutil.copytree(tmp_path / "model", tmp_path / name)
         shutil.copy(tmp_path / "other" / name, mixed)
         with pytest.raises(ed.InputError, match="mixed with another"):

@@ -1,119 +1,195 @@
+"""A faulty machine must never pass as healthy. Every verdict here is on a take that was not trained on."""
+
 import runpy
-from functools import cache
-from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
-from enginediag.models.novelty import Detector
-from scipy import signal
+import soundfile
+from projects import ROOT, record
 
-from enginediag.errors import InputError
-from enginediag.features.spectrum import spectrum_features, without_tilt
-from enginediag.models.base import TrainingSet
+import enginediag as ed
+from enginediag.signals.disturbances import TESTS
 from enginediag.simulate import simulate_take
 
-RATE = 20_000
+pytestmark = pytest.mark.filterwarnings("ignore:.*No score shows anything")
+bench = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks/bench_trust.py")))
+RATE, simulated = bench.RATE, bench.simulated
 
 
-def rows(samples):
-    return without_tilt(spectrum_features(samples.reshape(-1, RATE // 2), RATE))
+def verdict_on(model, *parts, **options):
+    return model.diagnose(ed.Recording(np.concatenate(parts), RATE), **options)
 
 
-@cache
-def simulated(state, take):
-    return simulate_take(state, 800, take, duration_s=4, sample_rate=RATE)["accelerometer"]
+def quiet(seconds):
+    return np.random.default_rng(0).normal(0, 0.02, round(seconds * RATE))
 
 
-def white(seed):
-    return np.random.default_rng(seed).normal(size=4 * RATE)
-
-
-def fit(takes, states=None):
-    index = np.repeat(np.arange(len(takes)), [len(take) for take in takes])
-    states = 0 * index if states is None else np.array(states)[index]
-    return Detector.fit(TrainingSet(np.vstack(takes), states, index, index, 0 * index), RATE)
+def segments(verdict):
+    return [tuple(segment.values()) for segment in verdict.segments]
 
 
 @pytest.fixture(scope="module")
-def healthy():
-    return fit([rows(simulated("normal", take)) for take in range(4)])
+def tutorial():
+    """Simulated, with the speeds in an `rpm` column and no word on the machine."""
+    takes = [(state, rpm, 1) for state in ("normal", "misfire_1") for rpm in (700, 800, 900)]
+    return bench.train_simulated(takes, column="rpm")
 
 
 @pytest.fixture(scope="module")
-def benchmark():
-    return runpy.run_path(Path(__file__).parents[1] / "benchmarks" / "bench_novelty.py")
+def sound():
+    return simulated("normal", 850, 2, seconds=7)
 
 
-def test_a_healthy_only_project_passes_new_takes_and_flags_faults(healthy):
-    assert np.mean([healthy.score(rows(simulated("normal", take))) > 1 for take in range(4, 18)]) <= 0.15
-    for fault in ("misfire_1", "misfire_3", "misfire_6", "blocked_intake"):
-        assert healthy.score(rows(simulated(fault, 0))) > 1
+@pytest.fixture(scope="module")
+def misfiring():
+    return simulated("misfire_1", 850, 2)
 
 
-def test_short_recordings_get_wider_limits(healthy):
-    x = np.vstack([rows(simulated("normal", take)) for take in range(4, 10)])
-    assert np.mean(healthy.window_scores(x) > 1) <= 0.15
-    assert healthy.score(x[:1]) == pytest.approx(healthy.window_scores(x)[0])
+def test_trained_states_are_named_between_the_trained_speeds(tutorial, sound, misfiring):
+    healthy, faulty = verdict_on(tutorial, sound), verdict_on(tutorial, misfiring, rpm=850)
+    assert (healthy.diagnosis, healthy.healthy, healthy.evidence, healthy.warnings) == ("normal", True, [], [])
+    assert segments(healthy) == [(0, 7, "normal")]
+    assert healthy.rms == pytest.approx(sound.std(), rel=0.01) and healthy.rpm == pytest.approx(850, rel=0.05)
+    assert (faulty.diagnosis, faulty.healthy) == ("misfire_1", False)
+    assert "crank degrees of each cycle" in faulty.evidence[0] and "quieter" in faulty.evidence[0]
 
 
-def test_gain_leaves_the_score_alone(healthy):
-    samples = simulated("normal", 5)
-    assert healthy.score(rows(30 * samples)) == pytest.approx(healthy.score(rows(samples)), abs=1e-4)
+@pytest.mark.parametrize("fault", bench.FAULTS)
+def test_an_untrained_fault_is_neither_healthy_nor_surely_another(tutorial, fault):
+    verdict = verdict_on(tutorial, simulated(fault, 850, 2))
+    assert not verdict.healthy and verdict.evidence
+    assert verdict.diagnosis == "unknown" or verdict.confidence < 0.8
 
 
-@pytest.mark.parametrize("level", [0, 1e-6, 1e3])
-def test_silence_and_noise_are_unknown(healthy, level):
-    x = rows(level * white(0))
-    assert 1 < healthy.score(x) < np.inf
-    assert (healthy.window_scores(x) > 1).all()
+def test_a_rise_in_level_counts_and_a_lower_gain_does_not(tutorial, sound):
+    loud = verdict_on(tutorial, 10 * sound)
+    assert loud.diagnosis == "unknown" and "The level is" in loud.evidence[0]
+    assert verdict_on(tutorial, sound / 10).healthy
 
 
-def test_a_machine_that_sounds_like_noise_is_still_known():
-    detector = fit([rows(white(seed)) for seed in range(4)])
-    assert max(detector.score(rows(white(seed))) for seed in range(4, 10)) < 1
-    assert detector.score(rows(signal.lfilter([1], [1, -0.9], white(10)))) > 1
-    assert detector.score(rows(0 * white(0))) > 1
+@pytest.mark.parametrize(("healthy_s", "faulty_s"), [(7, 3), (5, 1)])
+def test_a_fault_at_the_end_becomes_the_verdict(tutorial, sound, misfiring, healthy_s, faulty_s):
+    verdict = verdict_on(tutorial, sound[: healthy_s * RATE], misfiring[: faulty_s * RATE])
+    assert verdict.diagnosis == "misfire_1"
+    onset_s = pytest.approx(healthy_s, abs=0.5)
+    assert segments(verdict) == [(0, onset_s, "normal"), (onset_s, healthy_s + faulty_s, "misfire_1")]
 
 
-def test_changed_bands_find_an_added_whine(healthy):
-    samples = simulated("normal", 5)
-    whine = 2 * samples.std() * np.sin(2 * np.pi * 4000 * np.arange(len(samples)) / RATE)
-    first, second = healthy.changed_bands(rows(0.1 * (samples + whine)), count=2)
-    assert first["low_hz"] < 4000 < first["high_hz"]
-    assert first["change_db"] > 10 > abs(second["change_db"])
+def test_a_stop_does_not_hide_the_fault_before_it(tutorial, misfiring):
+    verdict = verdict_on(tutorial, misfiring[: 3 * RATE], quiet(6))
+    assert segments(verdict) == [(0, 3, "misfire_1"), (3, 9, "not running")]
 
 
-def test_one_take_a_state_falls_back_on_time_blocks():
-    takes = [rows(simulated(state, 0)) for state in ("normal", "misfire_3")]
-    detector = fit(takes, [0, 1])
-    assert max(map(detector.score, takes)) < 1 < detector.score(rows(white(0)))
+@pytest.mark.parametrize("loudness", [0, 1])
+def test_quiet_ends_and_a_start_are_left_out(tutorial, sound, loudness):
+    fade_in = np.linspace(0, 7, len(sound)).clip(0, 1)
+    verdict = verdict_on(tutorial, loudness * quiet(3.2), fade_in * sound, loudness * quiet(3))
+    assert verdict.healthy and not verdict.warnings
+    assert [state for _, _, state in segments(verdict)] == ["not running", "normal", "not running"]
 
 
-def test_too_little_data_is_refused(healthy):
-    x = rows(white(0))
-    with pytest.raises(InputError, match="Record longer takes"):
-        fit([x[:1]])
-    with pytest.raises(InputError, match="shorter than one window"):
-        healthy.score(x[:0])
+def test_a_long_healthy_recording_raises_no_alarm(tutorial):
+    assert segments(verdict_on(tutorial, simulated("normal", 800, 3, seconds=60))) == [(0, 60, "normal")]
 
 
-def test_two_thousand_takes_make_a_small_file_that_scores_the_same(tmp_path):
-    x = rows(simulated("normal", 0))
-    detector = fit(
-        x[:2] + np.random.default_rng(0).normal(0, 0.1, (2000, 2, x.shape[1])), np.arange(2000) % 3
+def test_clipping_is_warned_of_and_never_sure(tutorial, sound, misfiring):
+    for x in (sound, misfiring):
+        verdict = verdict_on(tutorial, x.clip(*np.quantile(x, [0.1, 0.9])))
+        assert verdict.confidence < 0.8 and not verdict.healthy and "Clipping" in verdict.warnings[0]
+
+
+def test_a_dropout_is_warned_of_and_left_out(tutorial, sound):
+    verdict = verdict_on(tutorial, sound[:45_000], np.zeros(2000), sound[47_000:])
+    assert verdict.healthy and "1 dropout, 0.1 s in all, from 2.25 s" in verdict.warnings[0]
+
+
+@pytest.mark.parametrize("loudness", [0, 1])
+def test_silence_is_no_signal(tutorial, loudness):
+    verdict = verdict_on(tutorial, loudness * quiet(3))
+    assert verdict.diagnosis == "unknown" and "no signal" in " ".join(verdict.warnings)
+
+
+def test_a_speed_outside_the_trained_range_is_warned_of(tutorial):
+    verdict = verdict_on(tutorial, simulated("normal", 1200, 2), rpm=1200)
+    assert "rpm is outside the trained range" in verdict.warnings[0]
+
+
+def test_a_whine_is_placed_in_its_band(tutorial, sound):
+    whine = sound.std() * np.sin(2 * np.pi * 4000 * np.arange(len(sound)) / RATE)
+    verdict = verdict_on(tutorial, (sound + whine) / 10)
+    first = verdict.changed_bands[0]
+    assert not verdict.healthy and first["low_hz"] < 4000 < first["high_hz"]
+    assert any(f"from {first['low_hz']:.0f} to" in text and "stronger" in text for text in verdict.evidence)
+
+
+@pytest.mark.parametrize("channel", ["accelerometer", "microphone"])
+def test_healthy_takes_alone_catch_every_dead_cylinder_and_state_no_rpm(channel):
+    speeds = (600, 800, 1000)
+    model = bench.train_simulated([("normal", rpm, take) for rpm in speeds for take in (0, 1)], channel)
+    for state in ("normal", "misfire_1", "misfire_3", "misfire_6"):
+        verdicts = [verdict_on(model, simulated(state, rpm, 9, channel)) for rpm in speeds]
+        assert [(one.healthy, one.rpm) for one in verdicts] == [(state == "normal", None)] * 3
+
+
+def test_with_a_reference_the_evidence_names_the_cylinder(tmp_path):
+    def write(state, take):
+        channels = simulate_take(state, 800, take, duration_s=3, pulses_per_rev=60)
+        columns = [channels[name] for name in ("accelerometer", "encoder", "cam")]
+        soundfile.write(path := tmp_path / f"{state}{take}.wav", np.column_stack(columns), RATE, "FLOAT")
+        return path
+
+    model = ed.train(
+        pd.DataFrame({"path": [write("normal", take) for take in range(3)], "label": "normal", "channel": 1}),
+        machine={"strokes": 4, "cylinders": 6, "firing_order": [1, 5, 3, 6, 2, 4]},
+        speed={"tacho": "2", "pulses_per_rev": 60, "reference": "3"},
     )
-    detector.save(tmp_path)
-    stored = Detector.load(tmp_path)
-    assert (tmp_path / "novelty.npz").stat().st_size < 1e6
-    assert stored.score(x) == detector.score(x)
-    assert stored.changed_bands(x) == detector.changed_bands(x)
+    for cylinder in (1, 3, 6):
+        assert f"cylinder {cylinder} fires." in model.diagnose(write(f"misfire_{cylinder}", 5)).evidence[0][-20:]
 
 
-@pytest.mark.parametrize("name", ["engine", "bearing", "motor"])
-def test_real_machines_know_themselves_and_nothing_else(shared, benchmark, name):
-    rate = benchmark["COMMON_RATE"]
-    sets = {other: benchmark["load"](shared / "data" / other, rate) for other in benchmark["RATES"]}
-    known = sets.pop(name)
-    strangers = [take for takes in (sets | benchmark["noises"](rate)).values() for take in takes]
-    assert benchmark["scores"](known, strangers, rate).min() > 1
-    assert np.mean(benchmark["unseen_condition_scores"](known, rate) > 1) <= 0.15
+def test_a_machine_that_sounds_like_noise_is_still_known(tmp_path):
+    white = np.random.default_rng(0).normal(0, 0.1, (8, 2 * RATE))
+    for take in range(4):
+        soundfile.write(tmp_path / f"{take}.wav", white[take], RATE)
+    model = ed.train(pd.DataFrame({"path": sorted(tmp_path.glob("*.wav")), "label": "ok"}))
+    assert all(verdict_on(model, x).healthy for x in white[4:])
+    assert not verdict_on(model, np.convolve(white[7], np.ones(4) / 4, "same")).healthy
+
+
+def test_too_little_data_is_refused(tmp_path):
+    path = tmp_path / record(tmp_path, "healthy", 0, seconds=0.5)["path"]
+    with pytest.raises(ed.InputError):
+        ed.train(pd.DataFrame({"path": [path], "label": "healthy"}))
+
+
+@pytest.mark.parametrize(("name", "least_right"), [("bearing", 0.9), ("engine", 0)])
+def test_real_takes_under_disturbances(shared, name, least_right):
+    table = bench.disturbed(shared / "data" / name, "combined/linear", fold=1)
+    assert table[table.case.isin([*TESTS, "quiet ends"])].right.mean() >= least_right
+    assert not table[table.case != "ten times the level"].sure_and_wrong.any()
+    assert not table.query("case == 'ten times the level'").healthy.any()
+    assert table.query("case == 'quiet ends'").right.all()
+
+
+def test_real_intermittent_faults_are_named(shared):
+    found = list(bench.spliced(shared / "data/bearing", fold=1))
+    assert len(found) == 24 and not any(verdict.healthy for _, _, verdict in found)
+    for case, label, verdict in found:
+        assert verdict.diagnosis == label or ("across" in case and verdict.confidence < 0.8)
+
+
+def test_a_real_machine_knows_no_other(shared):
+    found = bench.strangers(shared / "data", "bearing")
+    assert {verdict.diagnosis for own in found.values() for verdict in own} == {"unknown"}
+
+
+def test_worn_bearings_are_caught_as_often_as_by_an_rms_limit(shared):
+    shares = bench.wear(shared / "data/wear", "6", folds=2)
+    assert shares.detector["worn"] >= shares.rms["worn"] > 0.9 and shares.detector["normal"] <= 0.05
+
+
+def test_a_weakened_sixth_of_a_real_diesels_cycle_is_caught(shared):
+    healthy, weakened = bench.diesel(shared / "data/diesel", "AI1-02")
+    assert all(verdict.healthy for verdict in healthy) and not any(verdict.healthy for verdict in weakened)

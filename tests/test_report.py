@@ -165,6 +165,7 @@ def score(pipeline="a/b", right=20, takes=20, **changes):
     return {
         "pipeline": pipeline,
         "accuracy": right / takes,
+        "disturbed": {"accuracy": right / takes, "verdict_accuracy": 0.5},
         "ci_low": 0.7,
         "ci_high": 0.95,
         "chance": 0.5,
@@ -191,6 +192,20 @@ def test_answer_weighs_the_lead(right, verdict):
     assert answer.headline == "Use a/b"
     assert "'x' for 'y' (40.0%" in answer.sentences[2]
     assert "(missed faults): 1 of 400 (0.2%" in answer.sentences[1] and verdict in answer.sentences[3]
+
+
+def test_a_pipeline_that_withstands_disturbances_is_preferred_to_one_that_is_better_on_clean_takes():
+    scores = [score("a/b", 20, disturbed={"accuracy": 0.5, "verdict_accuracy": 0.4}), score("c/d", 18)]
+    answer = findings.answer(scores, {}, ["x", "y"])
+    assert answer.headline == "Use c/d" and "90.0% against 50.0% on disturbed" in answer.sentences[3]
+    assert findings.best_model(scores, []) == ("c/d", "")
+    assert "cost a/b 50 points" in findings.score_cautions(scores[:1])[0].problem
+
+
+def test_a_best_model_that_is_not_recommended_says_why():
+    _, caveat = findings.best_model([score()], [Confound("day", "The day tells.", "Mix them.")])
+    assert caveat.startswith("Not recommended: something other") and "The day tells." in caveat
+    assert "beat guessing" in findings.best_model([score(ci_low=0.4)], [])[1]
 
 
 def test_a_lead_on_too_few_takes_is_not_tested():

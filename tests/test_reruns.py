@@ -96,6 +96,13 @@ def test_labelled_recording_added(story):
     assert (jobs["ingest"], jobs["sweep"], jobs["extract"], jobs["fit"]) == (1, 1, 2, 2)
 
 
+def test_only_the_added_recording_is_disturbed_anew(story):
+    tables = "results/cache/extract_copies/vmmfcc/**/*.npy"
+    before = set(story.project.glob(tables))
+    run(story.project, "results/tables/robustness.csv")
+    assert len(before) == 4 and len(set(story.project.glob(tables)) - before) == 2  # and the edited one
+
+
 def test_label_corrected_and_row_removed(story):
     story.rows[:] = [row for row in story.rows if row["path"] != "healthy_0.wav"]
     soundfile.write(story.project / "worn_1.wav", hum("loose", 1), RATE)
@@ -115,8 +122,8 @@ def test_label_corrected_and_row_removed(story):
 def test_pipeline_added(story):
     changes = {"pipelines": ["vmmfcc/svm", "spectrum/linear", "cwt/svm"]}
     write_config(story.project, CONFIG | changes)
-    # The detector has extracted the spectra, and the pictures' shorter window changes nothing for the others.
-    assert costly(story) == {"extract": 4, "fit": 6, "diagnose": 2}
+    # The pictures' shorter window changes nothing for the others.
+    assert costly(story) == {"extract": 8, "fit": 6, "diagnose": 2}
 
 
 def test_going_back_to_an_earlier_setting_is_free(story):

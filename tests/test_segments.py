@@ -69,5 +69,18 @@ def test_a_stretch_that_only_the_detector_sees_is_unknown():
     assert verdict([0.01] * 10, [0.6] * 7 + [1.6] * 3).diagnosis(["ok", "leak"], True) == "unknown"
 
 
+def test_a_faint_fault_in_noisy_votes_is_found_and_noise_alone_seldom_is():
+    def found(shift, count):
+        odds = np.random.default_rng(count).normal(-1.5, 1.5, (100, count))
+        odds[:, -6:] += shift
+        return np.mean([bool(verdict(1 / (1 + np.exp(-own)), [0.6] * count).faults) for own in odds])
+
+    assert found(4, 20) > 0.9 and found(0, 20) <= 0.05 and found(0, 1200) <= 0.05
+
+
+def test_a_stray_vote_does_not_excuse_a_stretch_that_the_detector_sees():
+    assert verdict([0.01] * 8 + [0.99, 0.01], [0.6] * 3 + [3] * 2 + [0.6] * 5).places == slice(3, 5)
+
+
 def test_one_odd_window_is_no_fault():
     assert verdict([0.01] * 9 + [0.99], [0.6] * 9 + [3]).diagnosis(["ok", "leak"], True) == "ok"

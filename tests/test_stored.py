@@ -1,4 +1,4 @@
-"""Models and feature tables of format version 1, made from simulated tones, open and give what they gave.
+"""Models and feature tables of each format version, made from simulated tones, open and give what they gave.
 
 Never regenerate tests/stored: a later format adds its own folder beside it.
 """
@@ -16,6 +16,7 @@ from enginediag.features.table import read_batches, table_notes
 
 STORED = Path(__file__).parent / "stored/v1"
 EXPECTED = json.loads((STORED / "verdicts.json").read_text())
+SECOND = json.loads((STORED.parent / "v2/verdicts.json").read_text())
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -23,6 +24,21 @@ def test_a_stored_model_gives_its_verdict(name):
     verdict = ed.load_model(STORED / name).diagnose(ed.Recording(hum("worn", 9), RATE))
     for field, expected in EXPECTED[name].items():
         assert getattr(verdict, field) == pytest.approx(expected, abs=2e-3)
+
+
+@pytest.mark.parametrize("name", SECOND)
+def test_a_model_of_version_2_gives_its_verdicts(name):
+    model = ed.load_model(STORED.parent / "v2" / name)
+    for state, fields in SECOND[name].items():
+        recordings = {sensor: ed.Recording(hum(state, 9 + n), RATE) for n, sensor in enumerate(model.sensors)}
+        verdict = model.diagnose(recordings)
+        assert {field: getattr(verdict, field) for field in fields} == pytest.approx(fields, abs=2e-3)
+
+
+def test_a_model_of_version_1_can_be_saved_again(tmp_path):
+    model, new = ed.load_model(STORED / "linear"), ed.Recording(hum("worn", 9), RATE)
+    model.save(tmp_path)
+    assert ed.load_model(tmp_path).diagnose(new) == model.diagnose(new)
 
 
 def test_a_stored_feature_table_opens_whole():

@@ -49,6 +49,14 @@ def test_comparison_names_its_split_and_counts_takes(project):
     assert float(rows[2]["ci_low"]) == pytest.approx(0.5101, abs=1e-4)
 
 
+def test_every_pipeline_is_tested_under_disturbances_and_the_best_is_copied(project):
+    rows = pd.read_csv(project / "results/tables/robustness.csv")
+    assert rows.groupby("pipeline", sort=False).size().to_dict() == dict.fromkeys(PIPELINES, 8)
+    assert rows.query("pipeline == 'combined/linear'").accuracy.tolist() == [1] * 8
+    best = ed.load_model(project / "results/models/best")
+    assert best.card["pipeline"] == "combined/linear" and best.diagnose(project / "worn_7.wav").diagnosis == "worn"
+
+
 def test_the_library_gives_the_workflows_numbers(project, tmp_path):
     compared = ed.compare(project / "recordings.csv", **QUICK)
     compared.to_csv(tmp_path / "table.csv", index=False)
@@ -149,5 +157,6 @@ def test_one_state_trains_the_detector_alone(tmp_path):
     assert run(tmp_path)["fit"] == 0
     healthy, worn = table(tmp_path, "diagnoses.csv")
     assert (healthy["diagnosis"], worn["diagnosis"]) == ("healthy", "unknown")
+    assert ed.load_model(tmp_path / "results/models/best").card["pipeline"] == "spectrum/novelty"
     assert "Hz" in worn["changed_bands"] and "false alarms" in worn["validation"]
     assert [row["silent_windows"] for row in table(tmp_path, "tables/quality.csv")] == ["2", "0", "0", "0"]

@@ -6,12 +6,14 @@ import numpy as np
 
 from enginediag.arrays import Floats, Indices, Mask
 from enginediag.diagnose.findings import Findings
-from enginediag.diagnose.segments import lasting, shortest_run
+from enginediag.diagnose.segments import lasting, raised, runs, shortest_run
 from enginediag.models.calibration import Cues, logit
 
 UNKNOWN = "unknown"
 _ODDER = 1.25  # than the recording's healthy windows, in novelty
 _LIKELIER = 4.0  # and in log odds of a fault
+_FAR = 1.5
+_PLAUSIBLE = 0.2
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,13 @@ def decide(findings: Findings, votes: Votes, healthy: Mask) -> Decision:
     calm = (novelty <= 1) & (odds < 0)
     if calm.sum() < shortest_run(findings.window_s):
         return whole
-    suspect = novelty > max(1, _ODDER * np.median(novelty[calm]))
-    suspect |= odds > max(0, np.median(odds[calm]) + _LIKELIER)
-    faults = tuple(_stretch(findings, votes, healthy, run) for run in lasting(suspect, findings.window_s))
+    # Each sign is followed alone, or the stray windows of one would excuse a stretch that another shows.
+    odd = max(1, _ODDER * np.median(novelty[calm]))
+    signs = (novelty > odd, novelty > _FAR * odd, odds > max(0, np.median(odds[calm]) + _LIKELIER))
+    suspect = np.zeros(len(novelty), bool)
+    for run in [run for sign in signs for run in lasting(sign, findings.window_s)] or raised(odds, findings.window_s):
+        suspect[run] = True
+    faults = tuple(_stretch(findings, votes, healthy, run) for run in runs(suspect))
     if not faults:
         return whole
     longest = max(faults, key=lambda own: (own.is_known, own.places.stop - own.places.start))
@@ -70,9 +76,9 @@ def decide(findings: Findings, votes: Votes, healthy: Mask) -> Decision:
     return replace(longest, faults=faults, rest=rest)
 
 
-def _judged(probabilities: Floats, novelty: Floats, places: slice) -> Decision:
+def _judged(probabilities: Floats, novelty: Floats, places: slice, state: int | None = None) -> Decision:
     mean = probabilities.sum(axis=0) / max(len(probabilities), 1)
-    nearest = int(mean.argmax())
+    nearest = int(mean.argmax()) if state is None else state
     agreement = int(np.count_nonzero(probabilities.argmax(axis=1) == nearest)) / max(len(probabilities), 1)
     strict, allowed = novelty[:, nearest].tolist()
     return Decision(
@@ -93,11 +99,11 @@ def _stretch(findings: Findings, votes: Votes, healthy: Mask, run: slice) -> Dec
     core = slice(run.start + 1, run.stop - 1) if run.stop - run.start > 2 else run
     start_s, end_s = (findings.numbers[[core.start, core.stop - 1]] + [0, 1]) * findings.window_s
     own = votes.within((votes.centres_s >= start_s) & (votes.centres_s <= end_s))
-    found = _judged(
-        own.probabilities, np.quantile(findings.of_windows[:, core], 0.5, axis=1, method="lower"), run
-    )
+    novelty = np.quantile(findings.of_windows[:, core], 0.5, axis=1, method="lower")
+    # Features that span many cycles blur a short stretch, so a fault that fits it beats one that does not.
+    mean = own.probabilities.mean(axis=0)
+    fitting = mean * (~healthy & (novelty[0] <= 1) & (mean >= _PLAUSIBLE))
+    found = _judged(own.probabilities, novelty, run, int(fitting.argmax()) if fitting.any() else None)
     if healthy[found.nearest]:
-        return replace(
-            found, is_known=False, novelty=float(np.median(findings.of_windows[1, run, found.nearest]))
-        )
+        return replace(found, is_known=False, novelty=float(findings.of_windows[1, run, found.nearest].max()))
     return found

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from enginediag.arrays import Indices, Mask, Singles
+from enginediag.arrays import Floats, Indices, Mask, Singles
 from enginediag.features.vitals import DIP, LEVEL, RPM
 
 SHORTEST_FAULT_S = 1.0
@@ -13,6 +13,8 @@ _BELOW_TRAINED_DB = 6.0
 _RISING_DB = 1.5
 _STARTING_DB = 3.0
 _RISING_SPEED = 0.95
+_LENGTHS = 40
+_LEAST_VARIANCE = 1.0  # of a window's log odds
 _CHANCE = 0.01  # of a false segment in a recording of any length
 
 
@@ -105,3 +107,24 @@ def lasting(suspect: Mask, window_s: float) -> list[slice]:
         for run, length in zip(runs(suspect), lengths, strict=True)
         if length >= max(needed, shortest_run(window_s))
     ]
+
+
+def raised(odds: Floats, window_s: float) -> list[slice]:
+    """The stretch, if any, in which noisy log odds of a fault turn positive by more than chance would give.
+
+    >>> raised(np.r_[np.tile([-3.0, 0.5, -2.0], 5), 2.0, 3.0, -0.5, 2.5, 2.0, 3.0], 0.5)
+    [slice(15, 21, None)]
+    """
+    count, shortest = len(odds), shortest_run(window_s)
+    sums, positive = (np.r_[0, np.cumsum(own)] for own in (odds, odds > 0))
+    # The more places there are to look, the more the best of them must show.
+    best, found = math.sqrt(2 * math.log(count / _CHANCE)) - 0.5, []
+    for length in np.unique(np.geomspace(shortest, count - shortest, _LENGTHS).round().astype(int)).tolist():
+        inside, share = ((own[length:] - own[:-length]) / length for own in (sums, positive))
+        outside = (sums[-1] - inside * length) / (count - length)
+        variance = (odds @ odds - length * inside**2 - (count - length) * outside**2) / (count - 2)
+        error = np.sqrt(np.maximum(variance, _LEAST_VARIANCE) * (1 / length + 1 / (count - length)))
+        lead = (inside - outside) / error * ((inside > 0) & (outside < 0) & (share > 2 / 3))
+        if lead.max() > best:
+            best, found = lead.max(), [slice(int(lead.argmax()), int(lead.argmax()) + length)]
+    return found

@@ -1,11 +1,13 @@
 """Which recordings get disturbed copies, and which of the copies' windows a fold may use."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping
 
 import numpy as np
 
 from enginediag.arrays import Columns, Indices
 from enginediag.evaluate.dataset import Dataset
+from enginediag.evaluate.survey import Survey
 from enginediag.evaluate.trials import Member
 from enginediag.models.catalog import STURDY
 from enginediag.signals.copies import Purpose
@@ -13,20 +15,15 @@ from enginediag.signals.copies import Purpose
 Copies = Mapping[int, Columns]  # of one feature of one sensor: a table for each recording that has copies
 
 _MOST_OF_A_STATE = {"novelty": 20, STURDY: 64, "tests": 30}
-_GOLDEN = (5**0.5 - 1) / 2
 
 
-def copied_rows(labels: Sequence[str], member: Member, purpose: Purpose) -> list[int]:
-    """Evenly spread over each state's rows. A row added at the end replaces one at most."""
-    by_state: dict[str, list[int]] = {}
-    for row, label in enumerate(labels):
-        by_state.setdefault(label, []).append(row)
-    most = _MOST_OF_A_STATE.get("tests" if purpose == "tests" else member.classifier, 0)
-    return sorted(
-        rows[place]
-        for rows in by_state.values()
-        for place in np.argsort(np.arange(len(rows)) * _GOLDEN % 1)[:most]
-    )
+def copied_rows(survey: Survey, member: Member, purpose: Purpose) -> list[int]:
+    """Drawn by their content, so that one more recording replaces one at most. Sensors share their tests."""
+    outlines = next(iter(survey.outlines.values())) if purpose == "tests" else survey.outlines[member.sensor]
+    most, by_state = _MOST_OF_A_STATE.get("tests" if purpose == "tests" else member.classifier, 0), defaultdict(list)
+    for row in sorted(range(len(outlines)), key=lambda row: outlines[row].digest):
+        by_state[survey.rows[row].label].append(row)
+    return sorted(row for rows in by_state.values() for row in rows[:most])
 
 
 def within(copies: Copies, data: Dataset, windows: Indices) -> dict[int, Columns]:

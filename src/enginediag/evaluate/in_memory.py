@@ -122,7 +122,7 @@ class InMemory:
         return self._once(key, lambda: _on_all_cores(extract, range(len(self.takes))))
 
     def _copies(self, member: Member, purpose: Purpose, choice: Learned | None = None) -> Copies:
-        rows = copied_rows([row.label for row in self.survey.rows], member, purpose)
+        rows = copied_rows(self.survey, member, purpose)
         recipe = Recipe.of(member.features, self.config, choice)
 
         def extract(row: int) -> Any:

@@ -163,11 +163,11 @@ def answer(
         f"{share(best['ci_low'])} to {share(best['ci_high'])}, from {_held_out(best)}, and chance is "
         f"{share(best['chance'])}.",
         _verdicts(best),
+        _confusions(best),
+        *([_lead(best, others[0])] if others else []),
         f"With noise, another machine nearby, another sensor response, an echo or half the gain, it got "
         f"{share(best['disturbed']['accuracy'], 1)} of windows and "
         f"{share(best['disturbed']['verdict_accuracy'], 1)} of whole verdicts right.",
-        _confusions(best),
-        *([_lead(best, others[0])] if others else []),
     ]
     if best["ci_low"] <= baseline(best):
         return Answer("No pipeline is shown to beat guessing", False, sentences)

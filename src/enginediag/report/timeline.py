@@ -37,7 +37,7 @@ def _bars(starts_s: list[float], window_s: float, heights: NDArray[Any], span: t
     return "".join(shapes)
 
 
-def timeline(verdicts: list[dict[str, Any]], windows_s: dict[str, float], best: str) -> Timeline:
+def timeline(verdicts: list[dict[str, Any]], windows_s: dict[str, float], best: str = "") -> Timeline:
     """`verdicts` are one recording's. `windows_s` has each pipeline's window, and that of `novelty`."""
     first = next((verdict for verdict in verdicts if verdict["pipeline"] == best), verdicts[0])
     shared = first["timeline"]

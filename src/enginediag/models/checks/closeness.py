@@ -56,6 +56,7 @@ class Closeness:
     overall_limit: float
     louder_db: float  # than expected
     loudest_db: float  # at any trained speed
+    swing_db: float  # of a window above its take
 
     @classmethod
     def fit(cls, takes: Sequence[Example], is_alone: bool) -> Self:
@@ -88,6 +89,7 @@ class Closeness:
             ),
             louder_db=_LOUDER_DB + highest(missed_db),
             loudest_db=_loudest_db(means[:, LEVEL], np.array([take.condition for take in takes])),
+            swing_db=max(highest(windows[0][:, LEVEL] - windows[1][:, LEVEL]), 0),
         )
 
     @property
@@ -116,13 +118,15 @@ class Closeness:
             distance = np.where(untracked & check.needs_cycles, scatter, distance)
             typical.append(distance / scatter)
             strict.append(typical[-1] / own.limit)
-            loose.append(distance / (_LOOSE * np.hypot(own.limit * scatter, own.disturbed)))
+            # A fault that sets in jolts the speed, and the cycle is lost for a window or two.
+            counts = (windows > 1) | (not check.needs_cycles)
+            loose.append(counts * distance / (_LOOSE * np.hypot(own.limit * scatter, own.disturbed)))
         strict.append(_overall(self.checks, typical) / self.overall_limit)
 
         allowed_db = expected.rows[:, LEVEL] + self.louder_db
         is_faster = rows[:, RPM] > _FASTER * np.fmax.reduce(self.examples[:, RPM])
         allowed_db = np.where(is_faster, allowed_db, np.minimum(allowed_db, self.loudest_db))
-        strict.append(10 ** ((rows[:, LEVEL] - allowed_db) / 20))
+        strict.append(10 ** ((rows[:, LEVEL] - allowed_db - self.swing_db / windows) / 20))
         return Distances(np.column_stack(strict), np.max(loose, axis=0), expected.rows)
 
 
@@ -133,10 +137,12 @@ def _overall(checks: Sequence[Check], distances: Sequence[Floats]) -> Floats:
 
 
 def _loudest_db(levels: Floats, conditions: Indices) -> float:
-    """Above nine takes in ten and every condition's usual level, by more where like takes differ much."""
+    """Well above nine takes in ten, and above every condition's usual level."""
     usual = np.array([np.median(levels[conditions == condition]) for condition in conditions])
-    low, high = np.quantile(levels - usual, [0.25, 0.75])
-    return float(max(np.quantile(levels, 0.9), usual.max()) + max(_LOUDER_DB, 1.5 * (high - low)))
+    loudest = max(np.quantile(levels, 0.9), usual.max()) + _LOUDER_DB
+    # That margin means nothing for a machine whose takes in one condition differ by more.
+    is_erratic = np.std(levels - usual) > _LOUDER_DB
+    return float(max(loudest, levels.mean() + 3 * levels.std()) if is_erratic else loudest)
 
 
 def _partitions(takes: Sequence[Example], has_speed: bool) -> list[Indices]:
