@@ -1,7 +1,7 @@
 """Whether a faulty machine ever passes as healthy: `python benchmarks/bench_trust.py DATA [PART...]`.
 
 DATA holds the folders engine, bearing, motor, diesel and wear, each with its recordings.csv. The parts are
-disturbed, intermittent, strangers, wear, diesel and simulated. Every verdict is on a take held out of training.
+disturbed, intermittent, strangers, wear, diesel and simulated. No verdict is on a take that was trained on.
 """
 
 import sys
@@ -73,7 +73,8 @@ def disturbed(folder: Path, pipeline: str, fold: int | None = None) -> pd.DataFr
 
 
 def print_disturbed(data: Path) -> None:
-    print("| Set | Pipeline | Clean: right | Disturbed: right | unknown | sure and wrong | Clipped: sure and wrong | Tenfold: healthy |")
+    print("| Set | Pipeline | Clean: right | Disturbed: right | unknown | sure and wrong "
+"| Clipped: sure and wrong | Tenfold: healthy |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     for name in SETS:
         for pipeline in ("combined/linear", "spectrum/linear"):
@@ -135,7 +136,8 @@ def print_strangers(data: Path) -> None:
         verdicts += [model.diagnose(recording(row)) for _, row in rows[rows.label == state].iterrows()]
     counts = sum(v.diagnosis == "unknown" for v in verdicts), sum(v.healthy for v in verdicts), len(verdicts)
     print(f"| `bearing` less one fault | that fault | {' | '.join(map(str, counts))} |")
-    print(f"\nOf those, {sum(v.diagnosis != 'unknown' and v.confidence >= SURE for v in verdicts)} got another fault's name at {SURE} or more.")
+    sure = sum(v.diagnosis != "unknown" and v.confidence >= SURE for v in verdicts)
+    print(f"\nOf those, {sure} got another fault's name at {SURE} or more.")
 
 
 def wear(folder: Path, channel: str, folds: int = 8) -> pd.DataFrame:

@@ -205,7 +205,7 @@ def extracted(member, fold=FINAL):
 def copy_stems(folder, features, sensor, rows):
     """By row. Six or nine copies of a few windows take about as long for any recording."""
     keys, feature = variants.keys(sensor, features), FEATURES[features]
-    samples = survey().mountings[sensor].sample_rate * (18 if feature.shape == "flat" else 3)
+    samples = survey().mountings[sensor].sample_rate * (15 if feature.shape == "flat" else 3)
     holders = shards.place(folder, {(keys[row],): 0.02 + feature.seconds * 1e-6 * samples for row in rows})
     return {row: f"{holders[keys[row]]}/{keys[row]}" for row in rows}
 

@@ -14,7 +14,7 @@ from enginediag.signals.copies import Purpose
 
 Copies = Mapping[int, Columns]  # of one feature of one sensor: a table for each recording that has copies
 
-_MOST_OF_A_STATE = {"novelty": 20, STURDY: 64, "tests": 30}
+_MOST_OF_A_STATE = {"novelty": 20, STURDY: 32, "tests": 20}
 
 
 def copied_rows(survey: Survey, member: Member, purpose: Purpose) -> list[int]:

@@ -16,7 +16,7 @@ from enginediag.signals.copies import Purpose, copies, middle
 from enginediag.signals.take import Take
 from enginediag.signals.windows import Batch, Spans
 
-_COPIED_S = {"training": 2.0, "tests": 3.0, "costly tests": 0.5}
+_COPIED_S = 2.0
 _MOST_COPIED_WINDOWS = 8
 _warm: set[tuple[str, str]] = set()
 
@@ -47,8 +47,8 @@ def extract(recipe: Recipe, take: Take, sensor: str, swept: Columns | None = Non
 
 def extract_copies(recipe: Recipe, take: Take, sensor: str, purpose: Purpose, seed: int) -> Columns:
     """From disturbed copies of a few windows. Adds each row's `copy`, `number` and if it is `noisy`."""
-    seconds = _COPIED_S[purpose if recipe.feature.shape == "flat" else "costly tests"]
-    count = min(max(round(seconds / recipe.window_s), 1), _MOST_COPIED_WINDOWS)
+    is_costly = recipe.feature.shape != "flat"
+    count = 1 if is_costly else min(max(round(_COPIED_S / recipe.window_s), 1), _MOST_COPIED_WINDOWS)
     spans = middle(recipe.cut(take, sensor), count)
     inside, ones = replace(spans, numbers=spans.numbers - spans.numbers[0]), np.ones(len(spans.numbers), bool)
     return joined(
