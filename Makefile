@@ -5,8 +5,7 @@ BIN := .venv/bin
 .PHONY: demo test lint test-slurm bench pins
 
 demo: .venv/runtime
-	$(BIN)/snakemake --cores $(CORES)
-	@echo "Open results/report.html. Its recordings are simulated."
+	$(BIN)/enginediag run . --cores $(CORES)
 
 test: lint
 	$(BIN)/pytest -q --numprocesses 2 --dist loadfile

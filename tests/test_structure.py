@@ -25,7 +25,7 @@ LAYERS = [
         "diagnose",
         "evaluate",
     ),
-    *("config model", "report training", "workflow", "cli __init__"),
+    *("config model", "report training", "workflow monitor", "cli __init__"),
 ]
 LAYER_OF = {name: place for place, names in enumerate(LAYERS) for name in names.split()}
 

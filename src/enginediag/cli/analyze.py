@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from enginediag.cli.options import Channel, Encoding, SampleRate, Scale
+from enginediag.cli.options import Channel, Encoding, Rpm, SampleRate, Scale
+from enginediag.cli.outputs import check_report_path
 from enginediag.errors import InputError, exit_on_bad_input
 
 
@@ -26,7 +27,7 @@ def analyze(
     strokes: Annotated[int | None, typer.Option(help="4 or 2. It is 4 if the cylinders are given.")] = None,
     cylinders: Annotated[int | None, typer.Option(help="How many the engine has.")] = None,
     firing_order: Annotated[str | None, typer.Option(help="Such as 1,5,3,6,2,4.")] = None,
-    rpm: Annotated[float | None, typer.Option(help="The nominal speed, within 20% of the truth.")] = None,
+    rpm: Rpm = None,
     tacho: Annotated[str | None, typer.Option(help="The channel of a tacho or a crank encoder.")] = None,
     pulses_per_rev: Annotated[float | None, typer.Option(help="Of the tacho: 60 for a 60-2 wheel.")] = None,
     reference: Annotated[
@@ -43,6 +44,7 @@ def analyze(
     from enginediag.report.analysis_words import as_text
 
     with exit_on_bad_input():
+        check_report_path(report)
         order = None if firing_order is None else _cylinder_numbers(firing_order)
         setup = Setup(strokes, cylinders, order, rpm, tacho, pulses_per_rev, reference, speed_channel)
         analysis = analyze_file(file, setup, channel, sample_rate, scale=scale, encoding=encoding)

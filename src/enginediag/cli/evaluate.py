@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from enginediag.cli.options import ModelFolder, Report, check_report_path
+from enginediag.cli.options import ModelFolder, Report, open_model
+from enginediag.cli.outputs import check_report_path
 from enginediag.errors import exit_on_bad_input
 
 
@@ -18,12 +19,11 @@ def evaluate(
     report: Report = None,
 ) -> None:
     """Score a stored model on new recordings. A bad file costs its own row, and makes the exit status 1."""
-    from enginediag.model import load_model
     from enginediag.report.evaluation import summary, write_page
 
     with exit_on_bad_input():
         check_report_path(report)
-        model = load_model(model_folder)
+        model = open_model(model_folder)
         evaluation = model.evaluate(manifest)
         if report:
             write_page(report, evaluation, model.card["validation"])

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 # Text that already starts with apostrophes gains one more, so that `restore` is an exact inverse.
@@ -18,13 +18,15 @@ def write_csv(path: Path, rows: Sequence[Mapping[str, object]], columns: Sequenc
     """
     if columns is None:
         columns = list(dict.fromkeys(key for row in rows for key in row))
-    table = io.StringIO()
-    writer = csv.writer(table)
-    writer.writerow(map(_defuse, columns))
-    writer.writerows([_defuse(row.get(column)) for column in columns] for row in rows)
-    text = table.getvalue()
+    text = csv_line(columns) + "".join(csv_line(map(row.get, columns)) for row in rows)
     # Without a byte-order mark, Excel garbles text that is not ASCII.
     Path(path).write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig", "backslashreplace"))
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_defuse, cells))
+    return line.getvalue()
 
 
 def read_csv(path: Path) -> list[dict[str, str]]:

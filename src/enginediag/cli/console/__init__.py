@@ -1,0 +1,1 @@
+"""What `enginediag run` shows in place of Snakemake's own output."""

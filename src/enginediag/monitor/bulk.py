@@ -1,0 +1,123 @@
+"""Many recordings, diagnosed side by side."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from enginediag.diagnose.rows import error_row, verdict_or_error
+from enginediag.errors import InputError
+from enginediag.io.finding import find_recordings, is_manifest
+from enginediag.io.manifest import Entry, read_manifest
+from enginediag.io.read import printable
+from enginediag.pipeline.trained import Trained
+
+Verdict = dict[str, Any]
+_OPTIONS = ("channel", "sample_rate", "scale", "encoding", "start_s", "end_s", "rpm")
+_AHEAD = 4  # files for each worker
+_worker_model: Trained
+
+
+def entries_of(paths: Sequence[Path], options: Entry) -> list[Entry]:
+    """Of files, folders and manifests. `options` fills the cells that a manifest leaves empty."""
+    entries = []
+    for path in paths:
+        if is_manifest(path):
+            entries += [
+                replace(row, **{name: getattr(options, name) for name in _OPTIONS if getattr(row, name) is None})
+                for row in read_manifest(path)
+            ]
+        else:
+            files = find_recordings(path) if os.path.isdir(path) else [path]  # noqa: PTH112
+            entries += [replace(options, name=printable(file), path=file) for file in files]
+    return entries
+
+
+def verdict_of(model: Trained, entry: Entry) -> Verdict:
+    """Whatever goes wrong costs this row only, or one odd file would stop a watch at every start."""
+    try:
+        return verdict_or_error(model, entry)
+    except Exception as error:
+        return _failure(model, entry, repr(error))
+
+
+def _failure(model: Trained, entry: Entry, cause: str) -> Verdict:
+    message = f"{printable(entry.path)}: It could not be diagnosed ({cause}). Try it with `enginediag inspect`."
+    return error_row(model, entry.name, InputError(message))
+
+
+def _start_worker(model: Trained) -> None:
+    global _worker_model
+    _worker_model = model
+    threadpool_limits(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """The workers of a killed command would otherwise wait for ever."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _work(entry: Entry) -> Verdict:
+    return verdict_of(_worker_model, entry)
+
+
+class Workers:
+    """Processes that start when first needed. A file that crashes one costs only its own verdict."""
+
+    def __init__(self, model: Trained, cores: int | None = None) -> None:
+        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        self._model, self._cores = model, cores or usable or 1
+        self._pool: ProcessPoolExecutor | None = None
+        self._size = 0
+
+    def verdicts(self, entries: Iterable[Entry]) -> Iterator[Verdict]:
+        """In the order of the entries."""
+        waiting, running = deque(entries), deque[tuple[Entry, Future[Verdict]]]()
+        size = min(self._cores, len(waiting))
+        if size > self._size:
+            self.close()
+            self._size = size
+        while waiting or running:
+            try:
+                while waiting and len(running) < _AHEAD * size:
+                    running.append((waiting[0], self._submit(waiting[0])))
+                    waiting.popleft()
+                verdict = running[0][1].result()
+                running.popleft()
+            except BrokenProcessPool:
+                waiting.extendleft(entry for entry, _ in reversed(running))
+                running.clear()
+                verdict = self._alone(waiting.popleft())
+            yield verdict
+
+    def _submit(self, entry: Entry) -> Future[Verdict]:
+        self._pool = self._pool or ProcessPoolExecutor(self._size, None, _start_worker, (self._model,))
+        return self._pool.submit(_work, entry)
+
+    def _alone(self, entry: Entry) -> Verdict:
+        """Only that tells whether this file was the cause of a crash."""
+        self.close()
+        with suppress(BrokenProcessPool):
+            return self._submit(entry).result()
+        self.close()
+        return _failure(self._model, entry, "its process crashed or ran out of memory")
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None
