@@ -47,7 +47,9 @@ def diagnose(
     rpm: Rpm = None,
     start: Annotated[float | None, typer.Option(help="Skip this many seconds of each file.")] = None,
     end: Annotated[float | None, typer.Option(help="Stop at this second of each file.")] = None,
-    span: Annotated[int, typer.Option(min=1, max=60, help="The seconds behind each verdict on a stream.")] = 1,
+    span: Annotated[
+        int, typer.Option(min=1, max=60, help="The seconds behind each verdict on a stream.")
+    ] = 1,
     cores: Cores = None,
 ) -> None:
     """Diagnose recordings. A bad file costs only its own verdict, and makes the exit status 1."""
@@ -58,7 +60,9 @@ def diagnose(
     with exit_on_bad_input():
         options = reading_options(channel, sample_rate, scale, encoding, rpm, start, end)
         if STREAM in files and (len(files) > 1 or start or end):
-            raise InputError("A stream is diagnosed alone and whole. Leave out other files, --start and --end.")
+            raise InputError(
+                "A stream is diagnosed alone and whole. Leave out other files, --start and --end."
+            )
         model = open_model(model_folder)
         check_output_path(table, VERDICTS_HEADER, "table of verdicts")
         if fail_on_fault and not model.card["healthy"]:
@@ -100,7 +104,9 @@ def _stream(model: "Model", options: "Entry", span_s: int, as_json: bool, table:
     from enginediag.monitor.stream import stream_verdicts
 
     if sys.stdin.isatty():
-        raise InputError("Pipe a WAV stream in, as in `arecord -f S16_LE -r 48000 | enginediag diagnose MODEL -`.")
+        raise InputError(
+            "Pipe a WAV stream in, as in `arecord -f S16_LE -r 48000 | enginediag diagnose MODEL -`."
+        )
     tally = Tally(quiet=as_json)
     with ExitStack() as stack, suppress(KeyboardInterrupt):  # Ctrl-C is how a live stream ends
         # Unbuffered, as Python cannot exit while a thread waits on its own standard input.

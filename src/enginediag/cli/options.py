@@ -19,10 +19,14 @@ Channel = Annotated[str | None, typer.Option(help="A channel's name, or its colu
 SampleRate = Annotated[float | None, typer.Option(help="In Hz. It overrides the file's.")]
 Scale = Annotated[float | None, typer.Option(help="A factor for every sample, such as volts a count.")]
 Encoding = Annotated[str | None, typer.Option(help="Of a text file, such as gbk.")]
-ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A model's folder, or a project for its recommended model.")]
+ModelFolder = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A model's folder, or a project for its recommended model.")
+]
 Rpm = Annotated[float | None, typer.Option(help="The nominal speed, within 20% of the truth.")]
 Report = Annotated[Path | None, typer.Option(help="Write one HTML page here.")]
-Cores = Annotated[int | None, typer.Option(min=1, help="How many files to work on at once. Default: all cores.")]
+Cores = Annotated[
+    int | None, typer.Option(min=1, help="How many files to work on at once. Default: all cores.")
+]
 
 
 def is_out_of_date(result: Path) -> bool:

@@ -56,7 +56,10 @@ class Tally:
     def summary(self, thing: str) -> str:
         total = self.healthy + self.faults.total() + self.bad
         faults = ", ".join(f"{count} {state}" for state, count in self.faults.most_common())
-        counts = [f"{self.healthy} healthy", f"{self.faults.total()} not healthy" + f" ({faults})" * bool(faults)]
+        counts = [
+            f"{self.healthy} healthy",
+            f"{self.faults.total()} not healthy" + f" ({faults})" * bool(faults),
+        ]
         counts += [f"{self.bad} unusable"] * bool(self.bad)
         return f"{total} {thing}{'s' * (total != 1)}: {', '.join(counts)}."
 

@@ -92,7 +92,9 @@ def _described(source: Path, pattern: str | None) -> tuple[dict[Path, dict[str, 
             notes.append(f"These do not fit the pattern: {_some(strays)}.")
     elif not any(row["label"] for row in rows.values()) and (labels := evident_labels(names)):
         rows = {name: {"label": labels.get(name, "")} for name in names}
-        notes.append("Took each label from the words before the speed. If those are no states, use --pattern.")
+        notes.append(
+            "Took each label from the words before the speed. If those are no states, use --pattern."
+        )
     if speeds := {name: rpm for name in names if "rpm" not in rows[name] and (rpm := evident_rpm(name))}:
         rows |= {name: rows[name] | {"rpm": rpm} for name, rpm in speeds.items()}
         notes.append(

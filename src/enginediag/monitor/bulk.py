@@ -34,7 +34,9 @@ def entries_of(paths: Sequence[Path], options: Entry) -> list[Entry]:
     for path in paths:
         if is_manifest(path):
             entries += [
-                replace(row, **{name: getattr(options, name) for name in _OPTIONS if getattr(row, name) is None})
+                replace(
+                    row, **{name: getattr(options, name) for name in _OPTIONS if getattr(row, name) is None}
+                )
                 for row in read_manifest(path)
             ]
         else:
@@ -52,7 +54,9 @@ def verdict_of(model: Trained, entry: Entry) -> Verdict:
 
 
 def _failure(model: Trained, entry: Entry, cause: str) -> Verdict:
-    message = f"{printable(entry.path)}: It could not be diagnosed ({cause}). Try it with `enginediag inspect`."
+    message = (
+        f"{printable(entry.path)}: It could not be diagnosed ({cause}). Try it with `enginediag inspect`."
+    )
     return error_row(model, entry.name, InputError(message))
 
 

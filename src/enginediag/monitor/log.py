@@ -51,7 +51,9 @@ class Log:
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise InputError(f"{self.path}: Another watch writes to it. Stop that, or name another log.") from None
+            raise InputError(
+                f"{self.path}: Another watch writes to it. Stop that, or name another log."
+            ) from None
         except OSError:
             pass  # some network shares have no locks
 

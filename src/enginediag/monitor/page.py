@@ -38,7 +38,9 @@ def _when(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}"
 
 
-def write_page(path: Path, folder: Path, readings: Mapping[Version, Reading], card: Mapping[str, Any]) -> None:
+def write_page(
+    path: Path, folder: Path, readings: Mapping[Version, Reading], card: Mapping[str, Any]
+) -> None:
     rows = sorted(readings.items(), key=lambda row: row[0])
     judged = [row for row in rows if row[1].diagnosis]
     alarms = lasting_alarms([reading.healthy for _, reading in judged])
@@ -55,7 +57,9 @@ def write_page(path: Path, folder: Path, readings: Mapping[Version, Reading], ca
         latest=judged[-1][1] if judged else None,
         alarm=first and {"when": _when(first.modified), "file": first.recording, "reading": readings[first]},
         alarms=alarms,
-        figures=embedded_figures(lambda album: _draw(album, rows, first), card["simulated"]) if judged else [],
+        figures=embedded_figures(lambda album: _draw(album, rows, first), card["simulated"])
+        if judged
+        else [],
         table=_latest(rows),
     )
     path = path.resolve()
@@ -79,6 +83,7 @@ def _latest(rows: Rows) -> Table:
         ["Written", "Recording", "Verdict", "RMS", "Novelty", "Why"],
         cells,
         {(place, 2) for place, (_, own) in enumerate(shown) if not own.healthy},
+        words=frozenset({0, 1, 2, 5}),
     )
 
 
@@ -89,7 +94,9 @@ def _draw(album: Album, rows: Rows, alarm: Version | None) -> None:
     x = days if is_timed else np.arange(1.0, len(rows) + 1)
     states = np.array([own.diagnosis or BAD_FILE for _, own in rows])
     healthy = np.array([own.healthy for _, own in rows])
-    lanes = sorted(dict.fromkeys(states), key=lambda state: (state == BAD_FILE, not healthy[states == state].any()))
+    lanes = sorted(
+        dict.fromkeys(states), key=lambda state: (state == BAD_FILE, not healthy[states == state].any())
+    )
     caption = (
         "A point a file, blue where healthy. Novelty above the dashed line is unlike the training takes."
         + " The upright line marks the first alarm that lasts." * bool(alarm)
@@ -105,7 +112,9 @@ def _draw(album: Album, rows: Rows, alarm: Version | None) -> None:
             colour = GREY if state == BAD_FILE else _HEALTHY if healthy[own].all() else _ALARM
             verdicts.plot(x[own], np.full(len(own), lane), "|", ms=7, mew=1.5, color=colour)
         verdicts.set_yticks(range(len(lanes)), [*map(short, lanes)])
-        verdicts.set(ylim=(-0.6, len(lanes) - 0.4), xlabel="Written" if is_timed else "File, in the order written")
+        verdicts.set(
+            ylim=(-0.6, len(lanes) - 0.4), xlabel="Written" if is_timed else "File, in the order written"
+        )
         if is_timed:
             verdicts.xaxis_date()
             verdicts.xaxis.set_major_formatter(ConciseDateFormatter(verdicts.xaxis.get_major_locator()))

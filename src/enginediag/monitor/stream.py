@@ -96,7 +96,9 @@ def _needed_seconds(model: Trained) -> int:
     return math.ceil(max([model.card["novelty"]["window_s"], *windows_s]))
 
 
-def stream_verdicts(model: Trained, stream: BinaryIO, options: Entry, span_s: int = 1) -> Generator[Verdict, None, None]:
+def stream_verdicts(
+    model: Trained, stream: BinaryIO, options: Entry, span_s: int = 1
+) -> Generator[Verdict, None, None]:
     """Each rests on the last `span_s` seconds, or on one window of the model if that is longer."""
     header, needed = read_header(stream), _needed_seconds(model)
     size = math.ceil(options.sample_rate or header.sample_rate) * header.frame_bytes
@@ -121,4 +123,6 @@ def stream_verdicts(model: Trained, stream: BinaryIO, options: Entry, span_s: in
             verdict.pop("timeline", None)
             yield verdict | {"start_s": start_s, "end_s": end_s}
     if end_s < needed:
-        raise InputError(f"{NAME}: It ended before the {needed} s that a verdict needs. Send a longer stream.")
+        raise InputError(
+            f"{NAME}: It ended before the {needed} s that a verdict needs. Send a longer stream."
+        )

@@ -18,7 +18,7 @@ INTERRUPTED = 128 + signal.SIGINT
 AFTER_ALL_RESULTS = {"all_diagnosed"}  # a failure of these rules leaves the results complete
 
 
-def _register_plugin(run: Run, stray: int) -> None:
+def _register_plugin(run: Run, screen: int, stray: int) -> None:
     class LogHandler(LogHandlerBase):
         writes_to_file = has_filter = has_formatter = needs_rulegraph = False
 
@@ -29,8 +29,9 @@ def _register_plugin(run: Run, stray: int) -> None:
             return not (asked.dryrun or asked.quiet or asked.printshellcmds or asked.debug_dag)
 
         def __post_init__(self) -> None:
-            if self.writes_to_stream:
-                os.dup2(stray, sys.stderr.fileno())  # a job that is still importing has no log yet
+            os.ftruncate(stray, os.lseek(stray, 0, os.SEEK_SET))  # so far, it only names the profile
+            if not self.writes_to_stream:
+                os.dup2(screen, sys.stderr.fileno())
 
         def emit(self, record: logging.LogRecord) -> None:
             if self.writes_to_stream:
@@ -67,10 +68,11 @@ def run_snakemake(project: Path, arguments: list[str]) -> int | str | None:
     home = Path.cwd()
     with (
         os.fdopen(os.dup(sys.stderr.fileno()), "w", errors="backslashreplace") as screen,
-        tempfile.TemporaryFile("a+", errors="replace") as stray,
+        tempfile.TemporaryFile("w+", errors="replace") as stray,
     ):
         run = Run(project, screen)
-        _register_plugin(run, stray.fileno())
+        _register_plugin(run, screen.fileno(), stray.fileno())
+        os.dup2(stray.fileno(), sys.stderr.fileno())  # a job that is still importing has no log yet
         status: int | str | None = 1
         try:
             status, interrupted = _snakemake([*arguments, "--logger", "enginediag"])
