@@ -112,3 +112,72 @@ def test_inspect_says_what_the_manifest_must_give(tmp_path):
     assert text.splitlines()[3].split()[:8] == ["Mic", "1", "Pa", "?", "100", "?", "1.5", "1.5"]
     assert all(advice in text for advice in ("`channel`", "`sample_rate`", "'Spare' is dead"))
     assert "Give" not in describe(tmp_path / "a.csv", "Mic", 1000)
+
+
+def flat_folder(folder, *names):
+    for name in names:
+        (folder / "takes" / name).parent.mkdir(parents=True, exist_ok=True)
+        np.savetxt(folder / "takes" / name, np.arange(20).reshape(10, 2) % 7, delimiter=",")
+    return folder / "project", folder / "takes"
+
+
+def cells(project, *columns):
+    return [tuple(row[column] for column in columns) for row in read_csv(project / "recordings.csv")]
+
+
+def test_a_pattern_and_the_options_fill_every_cell(tmp_path):
+    project, takes = flat_folder(tmp_path, "may/spark_retard_1200_a.csv", "ok_900_b.CSV", "may/today.csv")
+    message = init_project(project, takes, "{label}_{rpm}_{Group}.csv", "2", 51200)
+    assert cells(project, "label", "rpm", "group", "channel", "sample_rate") == [
+        ("spark_retard", "1200", "a", "2", "51200"),
+        ("", "", "", "2", "51200"),
+        ("ok", "900", "b", "2", "51200"),
+    ]
+    assert "do not fit the pattern: may/today.csv" in message and "Fill in" not in message
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [
+        ("{label}.wav", "No recording fits.*ok_1.csv"),
+        ("{label}_{label}", "name of its own"),
+        ("{path}", "other than path"),
+        ("{label_{take}", "between braces"),
+        ("{label:s}", "cannot use"),
+    ],
+)
+def test_a_bad_pattern_writes_nothing(tmp_path, pattern, cause):
+    project, takes = flat_folder(tmp_path, "ok_1.csv")
+    with pytest.raises(InputError, match=cause):
+        init_project(project, takes, pattern)
+    assert not project.exists()
+
+
+def test_init_finds_labels_and_speeds_in_a_flat_folder(tmp_path):
+    names = [f"{label}_{rpm}rpm.csv" for label in ("ok", "spark_retard") for rpm in (1500, 900)]
+    project, takes = flat_folder(tmp_path, *names, "today_1200rpm.csv")
+    (takes / "list.csv").write_text("path,label\nok_900rpm.csv,ok\n")
+    message = init_project(project, takes)
+    labelled = [(label, rpm) for label in ("ok", "spark_retard") for rpm in ("1500", "900")]
+    assert cells(project, "label", "rpm") == [*labelled, ("", "1200")]
+    assert "Took each label" in message and "`rpm`: 900, 1200, 1500" in message
+
+
+@pytest.mark.parametrize(
+    ("name", "rpm"),
+    [
+        ("ok/take_1500 RPM.csv", "1500"),
+        ("1500rpm/ok/take2.csv", "1500"),
+        ("ok/take12_rpm1500.csv", "1500"),
+        ("ok/2024-05-01-1500rpm.csv", "1500"),
+        ("ok/1500.csv", None),
+        ("ok/1,500rpm.csv", None),
+        ("ok/800rpm_to_3000rpm.csv", None),
+        ("ok/800to3000rpm.csv", None),
+    ],
+)
+def test_only_an_evident_speed_is_written(tmp_path, name, rpm):
+    project, takes = flat_folder(tmp_path, name)
+    init_project(project, takes)
+    (row,) = read_csv(project / "recordings.csv")
+    assert (row["label"], row.get("rpm")) == ("ok", rpm)

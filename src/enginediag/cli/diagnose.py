@@ -14,6 +14,7 @@ from enginediag.cli.options import (
     Encoding,
     ModelFolder,
     Rpm,
+    RpmFromName,
     SampleRate,
     Scale,
     open_model,
@@ -45,6 +46,7 @@ def diagnose(
     scale: Scale = None,
     encoding: Encoding = None,
     rpm: Rpm = None,
+    rpm_from_name: RpmFromName = False,
     start: Annotated[float | None, typer.Option(help="Skip this many seconds of each file.")] = None,
     end: Annotated[float | None, typer.Option(help="Stop at this second of each file.")] = None,
     span: Annotated[
@@ -56,6 +58,7 @@ def diagnose(
     from threadpoolctl import threadpool_limits
 
     from enginediag.io.finding import VERDICTS_HEADER
+    from enginediag.monitor.bulk import entries_of
 
     with exit_on_bad_input():
         options = reading_options(channel, sample_rate, scale, encoding, rpm, start, end)
@@ -71,20 +74,19 @@ def diagnose(
             if STREAM in files:
                 tally = _stream(model, options, span, as_json, table)
             else:
-                tally = _files(model, files, options, cores, as_json, table)
+                tally = _files(model, entries_of(files, options, rpm_from_name), cores, as_json, table)
         if not as_json:
             print(tally.summary("second" if STREAM in files else "recording"), model.card["validation"])
     raise typer.Exit(tally.status(fail_on_fault))
 
 
 def _files(
-    model: "Model", paths: list[Path], options: "Entry", cores: int | None, as_json: bool, table: Path | None
+    model: "Model", entries: list["Entry"], cores: int | None, as_json: bool, table: Path | None
 ) -> Tally:
     from enginediag.diagnose.rows import VERDICT_COLUMNS, verdict_row
     from enginediag.io.tables import write_csv
-    from enginediag.monitor.bulk import Workers, entries_of, verdict_of
+    from enginediag.monitor.bulk import Workers, verdict_of
 
-    entries = entries_of(paths, options)
     tally, printed, rows = Tally(quiet=as_json, in_detail=len(entries) == 1), [], []
     with closing(Workers(model, cores)) as workers:
         for verdict in workers.verdicts(entries) if entries[1:] else [verdict_of(model, entries[0])]:

@@ -23,6 +23,10 @@ ModelFolder = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A model's folder, or a project for its recommended model.")
 ]
 Rpm = Annotated[float | None, typer.Option(help="The nominal speed, within 20% of the truth.")]
+RpmFromName = Annotated[
+    bool,
+    typer.Option("--rpm-from-name", help="Take each file's nominal speed from a name such as a_1500rpm."),
+]
 Report = Annotated[Path | None, typer.Option(help="Write one HTML page here.")]
 Cores = Annotated[
     int | None, typer.Option(min=1, help="How many files to work on at once. Default: all cores.")

@@ -16,6 +16,7 @@ from enginediag.cli.options import (
     Encoding,
     ModelFolder,
     Rpm,
+    RpmFromName,
     SampleRate,
     Scale,
     open_model,
@@ -42,6 +43,7 @@ def watch(
     scale: Scale = None,
     encoding: Encoding = None,
     rpm: Rpm = None,
+    rpm_from_name: RpmFromName = False,
     settle: Annotated[float, typer.Option(help="The seconds that a finished file stays unchanged.")] = 2,
     once: Annotated[bool, typer.Option("--once", help="End when no file is left to do.")] = False,
     cores: Cores = None,
@@ -76,7 +78,7 @@ def watch(
         with closing(Log(log)) as logged, closing(Workers(model, cores)) as workers:
             print(f"Watching {folder}. Rows in {log}: {len(logged.readings)}. Ctrl-C stops.", file=sys.stderr)
             with suppress(KeyboardInterrupt):
-                _follow(Watch(folder, logged, workers, options, settle), tally, draw, once)
+                _follow(Watch(folder, logged, workers, options, settle, rpm_from_name), tally, draw, once)
             draw()
     print(tally.summary("recording"), model.card["validation"])
     raise typer.Exit(tally.status(fail_on_fault=False))

@@ -19,6 +19,7 @@ from enginediag.diagnose.rows import error_row, verdict_or_error
 from enginediag.errors import InputError
 from enginediag.io.finding import find_recordings, is_manifest
 from enginediag.io.manifest import Entry, read_manifest
+from enginediag.io.names import evident_rpm
 from enginediag.io.read import printable
 from enginediag.pipeline.trained import Trained
 
@@ -28,7 +29,12 @@ _AHEAD = 4  # files for each worker
 _worker_model: Trained
 
 
-def entries_of(paths: Sequence[Path], options: Entry) -> list[Entry]:
+def file_entry(options: Entry, name: str, path: Path, rpm_from_name: bool) -> Entry:
+    named = float(evident_rpm(name) or 0) if rpm_from_name else None
+    return replace(options, name=name, path=path, rpm=named or options.rpm)
+
+
+def entries_of(paths: Sequence[Path], options: Entry, rpm_from_name: bool = False) -> list[Entry]:
     """Of files, folders and manifests. `options` fills the cells that a manifest leaves empty."""
     entries = []
     for path in paths:
@@ -41,7 +47,7 @@ def entries_of(paths: Sequence[Path], options: Entry) -> list[Entry]:
             ]
         else:
             files = find_recordings(path) if os.path.isdir(path) else [path]  # noqa: PTH112
-            entries += [replace(options, name=printable(file), path=file) for file in files]
+            entries += [file_entry(options, printable(file), file, rpm_from_name) for file in files]
     return entries
 
 

@@ -120,8 +120,9 @@ def _draw(album: Album, rows: Rows, alarm: Version | None) -> None:
             verdicts.xaxis.set_major_formatter(ConciseDateFormatter(verdicts.xaxis.get_major_locator()))
         else:
             verdicts.xaxis.set_major_locator(MaxNLocator(integer=True))
-        for axes in (level, novelty, verdicts) if alarm else ():
-            axes.axvline(x[[version for version, _ in rows].index(alarm)], color=_ALARM, linewidth=1)
+        if alarm:
+            for axes in (level, novelty, verdicts):
+                axes.axvline(x[[version for version, _ in rows].index(alarm)], color=_ALARM, linewidth=1)
 
 
 def _places(x: Floats) -> Floats:

@@ -8,7 +8,6 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from watchdog.utils.dirsnapshot import DirectorySnapshot
 from enginediag.io.finding import candidates, lists_recordings
 from enginediag.io.manifest import Entry
 from enginediag.io.read import printable
-from enginediag.monitor.bulk import Verdict, Workers
+from enginediag.monitor.bulk import Verdict, Workers, file_entry
 from enginediag.monitor.log import Log, Version
 
 PATIENCE = 4  # times the settling time, for a file that cannot be read: its writer may only be pausing
@@ -40,9 +39,11 @@ def _open_for_writing() -> set[str]:
 
 
 class Watch:
-    def __init__(self, folder: Path, log: Log, workers: Workers, options: Entry, settle_s: float) -> None:
+    def __init__(
+        self, folder: Path, log: Log, workers: Workers, options: Entry, settle_s: float, rpm_from_name: bool
+    ) -> None:
         self._folder, self._log, self._workers = folder, log, workers
-        self._options, self._settle_s = options, settle_s
+        self._options, self._settle_s, self._rpm_from_name = options, settle_s, rpm_from_name
         self._due: dict[Version, float] = {}  # when each will have stayed unchanged for long enough
         self._failed_once: set[Version] = set()
         self._tables: set[Version] = set()
@@ -79,7 +80,9 @@ class Watch:
 
     def diagnose(self, files: dict[Version, Path]) -> Iterator[Verdict]:
         """Yields each verdict once it is in the log."""
-        entries = [replace(self._options, name=own.recording, path=path) for own, path in files.items()]
+        entries = [
+            file_entry(self._options, own.recording, path, self._rpm_from_name) for own, path in files.items()
+        ]
         for (version, path), verdict in zip(files.items(), self._workers.verdicts(entries), strict=True):
             if not self._is_unchanged(version, path):
                 continue

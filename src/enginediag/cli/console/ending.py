@@ -28,7 +28,7 @@ def _answer(page: str) -> list[str]:
     above, _, rest = page.partition('<section id="answer"')
     width, lines = min(shutil.get_terminal_size((WIDEST, 0)).columns, WIDEST), []
     for part in (rest.partition("</section>")[0], above):
-        own = []
+        own: list[str] = []
         for _, inner in re.findall(r"<(h2|p)\b[^>]*>(.*?)</\1>", part, re.S):
             text = html.unescape(re.sub(r"<[^>]*>", "", inner))
             wrapped = textwrap.wrap(text, width, break_on_hyphens=False)

@@ -90,7 +90,8 @@ class Stages:
         is_done = stage.share > 1 - 1e-9
         share = 1 if is_done else stage.share
         self._bars.update(self._tasks[stage.title], completed=share, jobs=jobs, visible=True)
-        is_due = is_done or time.monotonic() - self._told_at > QUIET_S
+        earliest = next((own for own in self.stages.values() if own.done < own.planned), None)
+        is_due = is_done or (stage is earliest and time.monotonic() - self._told_at > QUIET_S)
         if self._bars.disable and is_due and int(4 * share) > stage.quarters_told:
             stage.quarters_told, self._told_at = int(4 * share), time.monotonic()
             self.say(f"{stage.title}: {'done' if is_done else f'{share:.0%}'} ({jobs})")
