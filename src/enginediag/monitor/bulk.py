@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from enginediag.diagnose.rows import error_row, verdict_or_error
@@ -70,6 +71,8 @@ def _start_worker(model: Trained) -> None:
     global _worker_model
     _worker_model = model
     threadpool_limits(1)
+    # Once it has freed a block this large, glibc keeps smaller ones and stops faulting them in for each file.
+    np.empty(30 << 20, np.uint8)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
