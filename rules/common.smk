@@ -35,6 +35,7 @@ shards = Shards(workflow.cores or 1)
 
 SURVEY = f"results/cache/survey/{variants.survey}.json"
 CROSSCHECKED_TAKES = 2
+COMPRESSION = {".flac": 3, ".xlsx": 5, ".gz": 5, ".zip": 5} | dict.fromkeys(".mp3 .ogg .opus .m4a .aac".split(), 12)
 SECONDS_A_RECORDING = 0.003  # besides its samples
 
 
@@ -70,9 +71,10 @@ def shards_of(stems):
 
 @cache
 def file_mb(path):
+    """What the file would take as 16-bit sound or as text."""
     if variants.simulated:
         return settings.simulation.duration_s * settings.simulation.sample_rate * 25e-6
-    return variants.files.stamps.get(path, [0])[0] * 1e-6
+    return variants.files.stamps.get(path, [0])[0] * 1e-6 * COMPRESSION.get(path.suffix.lower(), 1)
 
 
 @cache
@@ -110,7 +112,9 @@ def stamps_when_named(wildcards):
 def raw_files(paths):
     """A missing file is left for its job to report. One inside the project is named from there."""
     here, present = Path.cwd(), (path for path in paths if variants.simulated or path.is_file())
-    return sorted({str(path.relative_to(here) if path.is_relative_to(here) else path) for path in present})
+    names = {str(path.relative_to(here) if path.is_relative_to(here) else path) for path in present}
+    # Snakemake would expand {these} and <these>, and has no escape. Their digests cover them all the same.
+    return sorted(name for name in names if not re.search("[{<]", name))
 
 
 def stored_take(row, sensors, with_speed=True):
