@@ -87,7 +87,7 @@ def run_snakemake(project: Path, arguments: list[str]) -> int | str | None:
     elif isinstance(status, str):
         lines = []
     elif status:
-        lines = run.causes(printed)
+        lines = run.causes(printed) or ["Error: the run ended early. --verbose shows Snakemake's own output."]
     else:
         lines = [] if run.is_a_run else [*run.opening, printed.strip()]
     failed = {job["rule_name"] for job in run.failed.values()}
