@@ -22,7 +22,9 @@ def whitened(traces: Singles, rate: float, cycle_hz: float) -> Singles:
     """The traces with flat spectra, so that no strong line leaks into every harmonic of a single cycle."""
     size = fft.next_fast_len(traces.shape[1], real=True)
     spectra = fft.rfft(traces - traces.mean(axis=1, keepdims=True), size)
-    power = running_mean(np.abs(spectra).astype(float) ** 2, round(max(_WHITENING_HZ, cycle_hz) * size / rate))
+    power = running_mean(
+        np.abs(spectra).astype(float) ** 2, round(max(_WHITENING_HZ, cycle_hz) * size / rate)
+    )
     power += 1e-10 * power.max(axis=1, keepdims=True) + 1e-30
     return fft.irfft(spectra / np.sqrt(power).astype(np.float32), size)[:, : traces.shape[1]]
 

@@ -13,12 +13,12 @@ from enginediag.signals.envelopes import running_mean
 
 _LOWEST_ORDER, _HIGHEST_ORDER = 0.3, 17
 _MEAN_OVER_LOG_MEAN = 1.8  # of noise power
-# Bearings of 7 to 10 balls: the orders at which balls pass a spot on a race, and how many sidebands it has.
+# Bearings of 7 to 9 balls: the orders at which balls pass a spot on a race, and how many sidebands it has.
 # A spot on the inner race turns through the load once a revolution, which gives it more.
-_RACES = ((2.6, 4.2, 1), (4.2, 6.3, 2))
+_RACES = ((2.6, 4.2, 1), (4.2, 5.9, 2))
 # What differs from machine to machine is kept near the linear model's least variance, so that a race's
 # pattern, which holds on any machine, outweighs it wherever there is one.
-_MINOR = 0.1
+_MINOR = 0.05
 
 
 def ramp(values: Singles | Floats, low: float, high: float) -> Singles:
@@ -108,7 +108,12 @@ def _race_pattern(lines: _Lines, low: float, high: float, sidebands: int) -> Sin
     explained = (power * in_family).sum(axis=1, keepdims=True) / (power.sum(axis=1, keepdims=True) + 1e-9)
 
     clarity = np.take_along_axis(lines.over_floor, peak, axis=1) + _near(lines.over_floor, 2 * peak) / 2
-    lead = np.take_along_axis(lines.strength, peak, axis=1) / lines.strongest
-    slower = _near(lines.amplitude, np.rint(peak / [2, 3]).astype(int)).max(axis=1, keepdims=True)
-    is_fundamental = 1 - ramp(slower / (_near(lines.amplitude, peak) + 1e-9), 0.5, 0.8)
-    return ramp(clarity, 3.65, 5.15) * ramp(lead, 0.8, 1) * ramp(explained, 0.4, 0.6) * is_fundamental
+    rivals = lines.strength[:, lines.orders >= _RACES[0][0]]
+    lead = np.take_along_axis(lines.strength, peak, axis=1) / (rivals.max(axis=1, keepdims=True) + 1e-9)
+    # Knocks have a second harmonic, as two beating tones hardly do, and no line at a half or a third.
+    relative = _near(lines.amplitude, np.rint(peak * [2, 1 / 2, 1 / 3]).astype(int))
+    relative /= _near(lines.amplitude, peak) + 1e-9
+    knocks = ramp(relative[:, :1], 0.1, 0.25) * (
+        1 - ramp(relative[:, 1:].max(axis=1, keepdims=True), 0.5, 0.8)
+    )
+    return ramp(clarity, 3.65, 5.15) * ramp(lead, 0.8, 1) * ramp(explained, 0.4, 0.6) * knocks
