@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from enginediag.arrays import Floats, Indices
-from enginediag.grouping import grouped
 from enginediag.models.base import TrainingSet
 from enginediag.models.heads.linear import Linear
 
@@ -48,15 +47,15 @@ def fusion_weights(members: Sequence[Floats], states: Indices, takes: Indices) -
     A member's skill is how far above chance it puts the true state, every take counting alike. Each weight
     follows that alone, since a handful of takes cannot show how the members' errors go together.
     """
-    skills = np.array([_skill(member, states, takes) for member in members])
+    _, take_of, lengths = np.unique(takes, return_inverse=True, return_counts=True)
+    skills = np.array([_over_chance(member, states) @ (1 / lengths[take_of]) for member in members]).clip(0)
     weights = (skills / skills.max()) ** _SKILL_POWER if skills.any() else np.ones(len(members))
     return weights / weights.sum()
 
 
-def _skill(member: Floats, states: Indices, takes: Indices) -> float:
+def _over_chance(member: Floats, states: Indices) -> Floats:
     """A window that was not tested counts as a guess, so that a few lucky takes earn little."""
-    over_chance = np.nan_to_num(member[np.arange(len(states)), states] - 1 / member.shape[1])
-    return max(float(grouped(over_chance, takes).means.mean()), 0)
+    return np.nan_to_num(member[np.arange(len(states)), states] - 1 / member.shape[1])
 
 
 def fuse(members: Sequence[Floats], weights: Floats) -> Floats:

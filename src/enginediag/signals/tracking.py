@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from enginediag.arrays import Floats, Mask, Singles
 from enginediag.checks import as_count, as_number, as_signal
 from enginediag.errors import InputError
-from enginediag.signals.arguments import as_rate
 from enginediag.signals.comb import Search, rough_rates
 from enginediag.signals.envelopes import means_between, running_mean, slow_traces
 from enginediag.signals.locking import Lock, certainty, evidence, whitened
@@ -56,7 +55,7 @@ def track_speed(
     samples = x if isinstance(x, np.ndarray) and x.size > 1 else as_signal(x)
     if samples.ndim != 1:
         raise InputError(f"The signal has shape {samples.shape}. Pass one channel.")
-    sample_rate = as_rate(sample_rate)
+    sample_rate = as_number("sample_rate", sample_rate, 1)
     if strokes not in (2, 4, None):
         raise InputError(f"strokes must be 2, 4 or None, not {strokes!r}.")
     if cylinders is not None:
@@ -188,9 +187,8 @@ def _running(lock: Lock, traces: Singles, telling: Mask, stopped_ends: tuple[boo
     levels = means_between(traces[1:], lock.edges_s * lock.rate).sum(axis=0)
     # In silence, even the filters' ringing repeats.
     sounding = levels > _SILENT * max(np.quantile(levels, 0.75), traces[1:].sum(axis=0).mean() / 2)
-    for start, stop in _runs(
-        np.where(sounding, evidence(lock.agreement * steadiness), -_CERTAIN), stopped_ends
-    ):
+    signs = np.where(sounding, evidence(lock.agreement * steadiness), -_CERTAIN)
+    for start, stop in _runs(signs, stopped_ends):
         run = slice(start, stop)
         # Two or three stray clicks can fall in step, but they leave the other cycles empty.
         is_even = stop - start > 2 and np.median(levels[run]) > 0.7 * levels[run].mean()

@@ -9,10 +9,12 @@ from enginediag.features.orders.names import (
     ARC_PARTS,
     EVEN_PARTS,
     HARMONICS,
+    NEIGHBOURS,
     VARIATION_FROM_HARMONIC,
 )
 from enginediag.signals.envelopes import running_mean
 
+_LOUDNESS_HARMONICS = (1, 25)
 _TIMING_HARMONICS = (33, 105)  # which a few degrees turn by a radian
 
 
@@ -27,7 +29,7 @@ def cycle_features(folded: Folded, sharp_power: Singles) -> Singles:
     onsets = (sharp - np.roll(sharp, 2, axis=2)).clip(0)
     groups = (
         _harmonics(folded.signal),
-        *_unevenness(patterns, 1, HARMONICS + 1),
+        *_unevenness(patterns, *_LOUDNESS_HARMONICS),
         *_unevenness(onsets, *_TIMING_HARMONICS),
         _log(levels) - _log(levels).mean(axis=1, keepdims=True),
         _log(np.add.reduceat(variation, VARIATION_FROM_HARMONIC, axis=2)),
@@ -51,7 +53,7 @@ def _log(power: Singles) -> Singles:
 def _harmonics(signal: Singles) -> Singles:
     """Resonances colour a harmonic differently at each speed, but they colour its neighbours alike."""
     levels = np.log(np.mean(np.abs(fft.rfft(signal, norm="forward")[..., 1:]) ** 2, axis=1) + 1e-9) / 2
-    return (levels - running_mean(levels, 2))[:, :HARMONICS]
+    return np.hstack([(levels - running_mean(levels, reach))[:, :HARMONICS] for reach in NEIGHBOURS])
 
 
 def _unevenness(patterns: Singles, first: int, stop: int) -> list[Singles]:

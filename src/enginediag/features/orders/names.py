@@ -1,7 +1,8 @@
 """The columns of the order features, in their order. Bands are numbered from the lowest."""
 
 BANDS = 6
-HARMONICS = 24
+HARMONICS = 36
+NEIGHBOURS = (1, 2)  # harmonics on either side
 CRANK_HARMONICS = 12
 EVEN_PARTS = (2, 3, 4, 5, 6)
 ARC_PARTS = (12, 6, 4, 3)
@@ -12,7 +13,7 @@ ORDER_ZONES = tuple(round(0.35 * 1.152**step, 2) for step in range(28))
 _BANDS = [f"band_{band}" for band in range(1, BANDS + 1)]
 
 CYCLE_NAMES = (
-    *(f"harmonic_{h}_over_neighbours" for h in range(1, HARMONICS + 1)),
+    *(f"harmonic_{h}_over_{2 * reach}_neighbours" for reach in NEIGHBOURS for h in range(1, HARMONICS + 1)),
     *(f"{trace}_uneven_in_{parts}_parts" for parts in EVEN_PARTS for trace in (*_BANDS, "signal")),
     *(f"timing_uneven_in_{parts}_parts" for parts in EVEN_PARTS),
     *(f"{band}_level" for band in _BANDS),
