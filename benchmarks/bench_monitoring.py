@@ -1,6 +1,6 @@
 """How early `enginediag watch` warns on two bearings that were run to failure, beside a limit on the RMS.
 
-Usage: bench_monitoring.py DATA, where DATA holds the folder `wear`. The pages go to benchmarks/out/monitoring.
+Usage: bench_monitoring.py DATA, where DATA holds the folder `wear`. The pages go to out/monitoring.
 """
 
 import os
@@ -29,7 +29,8 @@ def first_alarm(healthy: pd.Series, life: pd.DataFrame) -> str:
         return "none"
     start, end = life.iloc[alarms[0].start], life.iloc[-1]
     ended = ", then healthy again" * (alarms[0].stop < len(life))
-    return f"at {start.life_share:.0%} of its life, {(end.time_s - start.time_s) / 60:.0f} min before the end{ended}"
+    minutes = (end.time_s - start.time_s) / 60
+    return f"at {start.life_share:.0%} of its life, {minutes:.0f} min before the end{ended}"
 
 
 def watch(name: str, life: pd.DataFrame, training: pd.DataFrame) -> None:
