@@ -42,3 +42,9 @@ pins:
 			| grep --invert-match --line-regexp --fixed-strings --file envs/requirements.txt \
 			> envs/requirements-$$extra.txt; \
 	done
+	$(MAKE) envs/jobs.yaml
+
+# Snakemake copies a rule's environment file away from its neighbours, so the pins must stand in it.
+envs/jobs.yaml: envs/requirements.txt
+	{ echo "# For \`--sdm conda\`. Written by \`make pins\`."; \
+		sed -n '/^channels:/,/- pip:$$/p' envs/environment.yaml; sed 's/.*/      - "&"/' $<; } > $@
