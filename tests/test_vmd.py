@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import fft, io
 
+from enginediag.decompose.cosine import to_signals, to_spectra
 from enginediag.decompose.vmd import sweep_modes, sweep_spectra, vmd
+from enginediag.decompose.vmd_kernel import centroid_bins
 from enginediag.errors import InputError
 
 
@@ -110,8 +112,9 @@ def test_the_unit_does_not_matter(unit):
     assert worst_error(scaled.modes / unit, plain.modes) < 1e-10
 
 
-def test_a_window_does_not_depend_on_its_batch():
-    batch = np.array([mixture(1501, seed) * 10.0**seed for seed in range(6)]).reshape(2, 3, -1)
+@pytest.mark.parametrize("n", [1000, 1501])
+def test_a_window_does_not_depend_on_its_batch(n):
+    batch = np.array([mixture(n, seed) * 10.0**seed for seed in range(6)]).reshape(2, 3, -1)
     found = vmd(batch, 4)
     for index in np.ndindex(2, 3):
         alone = vmd(batch[index], 4)
@@ -125,6 +128,33 @@ def test_sweeps_equal_single_calls():
     for k, found, spectra in zip(ks, sweep_modes(x, ks), sweep_spectra(x, ks), strict=True):
         np.testing.assert_array_equal(found.modes, vmd(x, k).modes)
         np.testing.assert_allclose(spectra, fft.dct(found.modes, norm="ortho"), atol=1e-12)
+
+
+@pytest.mark.parametrize("k", [1, 2, 5])
+@pytest.mark.parametrize("n", [1, 999, 1001, 1009, 1024, 1098, 2048, 4 * 3 * 5 * 7 * 11 * 13, 5003, 22000])
+def test_cosine_transforms_equal_scipys(n, k):
+    x = np.random.default_rng(n).standard_normal((2, k, n))
+    np.testing.assert_allclose(to_spectra(x[0].copy()), fft.dct(x[0], norm="ortho"), rtol=0, atol=1e-13)
+    np.testing.assert_allclose(to_signals(x.copy()), fft.idct(x, norm="ortho"), rtol=0, atol=1e-13)
+
+
+@pytest.mark.parametrize("n", [*range(129, 200, 7), 7919, 16001])
+def test_panels_of_any_width_count_each_bin_once(n):
+    x = mixture(n)
+    found = vmd(x, 3, tol=0, max_iter=5)
+    modes, centers, _ = naive_vmd(x, 3, max_iter=5)
+    assert worst_error(found.modes, modes) < 1e-4
+    np.testing.assert_allclose(found.center_frequencies, centers, atol=1e-6)
+
+
+def test_centroids_weigh_bins_by_magnitude():
+    assert centroid_bins(np.array([[0.0, -1, 0, 3], [0, 0, 0, 0]])).tolist() == [2.5, 0]
+
+
+@pytest.mark.parametrize("n", [1000, 1009])
+def test_silence_and_empty_batches_pass_through_the_own_transforms(n):
+    assert not vmd(np.zeros(n), 3).modes.any()
+    assert vmd(np.empty((0, n)), 3).modes.shape == (0, 3, n)
 
 
 def test_silence_constants_single_samples_and_empty_batches():

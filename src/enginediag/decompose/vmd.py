@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import fft
 
 from enginediag.arrays import Floats
 from enginediag.checks import as_count, as_number, as_signal
+from enginediag.decompose.cosine import to_signals, to_spectra
 from enginediag.decompose.result import Decomposition
 from enginediag.decompose.vmd_kernel import solve
 from enginediag.errors import InputError
@@ -95,7 +95,7 @@ def _sweep(
     rows = signal.reshape(-1, signal.shape[-1])
     peaks = np.abs(rows).max(axis=1)
     peaks[peaks == 0] = 1
-    spectra = fft.dct(rows / peaks[:, None], norm="ortho", overwrite_x=True)
+    spectra = to_spectra(rows / peaks[:, None])
     return (_solve_rows(spectra, peaks, k, options, signal.shape[:-1]) for k in counts)
 
 
@@ -120,5 +120,5 @@ def _solve_rows(
 def _to_modes(
     signal: Floats, spectra: Floats, centers: Floats, n_iter: NDArray[np.int64], converged: NDArray[np.bool_]
 ) -> Decomposition:
-    modes = fft.idct(spectra, norm="ortho", overwrite_x=True)
+    modes = to_signals(spectra)
     return Decomposition(modes, signal - modes.sum(axis=-2), centers, n_iter, converged)

@@ -8,11 +8,13 @@ NODES bins uses the bins themselves, so refinement ends, at worst, in plain VMD.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from enginediag.arrays import Floats, Indices
+from enginediag.decompose.lanes import LANES, flipped, load, spread, store, total
 from enginediag.jit import kernel
 
 NODES = 16
@@ -20,7 +22,7 @@ ACCURACY = 3e-5  # the interpolation error allowed in one panel, relative to the
 ACCURACY_WITH_TAU = 1e-11  # the multiplier sums errors that the iteration would otherwise forget
 FIRST_PANEL_WIDTH = 3.0  # in half-widths of a mode's filter
 CHECK_EVERY = 24  # iterations
-CHUNK = 512  # bins, few enough to stay in the first-level cache
+CHUNK = 480  # bins, few enough to stay in the first-level cache
 
 # The state has a column for each node. These rows come first, then a row of gains for each mode.
 POSITION = 0  # frequency times sqrt(alpha)
@@ -29,10 +31,12 @@ SLACK = 2  # 1 - sum of gains - MULTIPLIER
 MULTIPLIER = 3  # half the Lagrange multiplier
 GAINS = 4
 
+_BIN_MIDDLES = np.arange(LANES) + 0.5
 _ANGLES = np.pi * (np.arange(NODES) + 0.5) / NODES
 _POINTS = np.cos(_ANGLES)
 _TO_SERIES = np.cos(np.outer(np.arange(NODES), _ANGLES)) * (2 / NODES)
 _TO_SERIES[0] /= 2
+_TO_SERIES_BY_NODE = _TO_SERIES.T.copy()
 _TO_POWERS = np.eye(NODES)
 for _degree in range(2, NODES):
     _TO_POWERS[_degree] = 2 * np.roll(_TO_POWERS[_degree - 1], 1) - _TO_POWERS[_degree - 2]
@@ -57,18 +61,24 @@ def _project(power: Floats, weights: Floats) -> None:
             weights[i] = power[i]
         return
     doubled, even, odd = np.empty(CHUNK), np.empty(CHUNK), np.empty(CHUNK)
-    step = 2 / width
-    for first in range(0, width, CHUNK):
-        chunk = power[first : first + CHUNK]
-        for i in range(len(chunk)):
-            point = (first + i + 0.5) * step - 1
-            doubled[i], even[i], odd[i] = 2 * point, chunk[i], chunk[i] * point
+    sums, differences = np.empty(CHUNK), np.empty(CHUNK)
+    half, step = (width + 1) // 2, 2 / width
+    for first in range(0, half, CHUNK):
+        # Chebyshev polynomials are even or odd, so a bin and its mirror image share one evaluation.
+        count = min(CHUNK, half - first)
+        for i in range(count):
+            left, right = power[np.uint64(first + i)], power[np.uint64(width - 1 - first - i)]
+            point = (np.int32(first + i) + 0.5) * step - 1
+            doubled[i], even[i], odd[i] = 2 * point, 1, point
+            sums[i], differences[i] = left + right, left - right
+        if 2 * (first + count) > width:  # the middle bin is its own image
+            sums[count - 1] /= 2
         for degree in range(0, NODES, 2):
             even_moment = odd_moment = 0.0
-            for i in range(len(chunk)):
+            for i in range(count):
                 lower, upper = even[i], odd[i]
-                even_moment += lower
-                odd_moment += upper
+                even_moment += lower * sums[i]
+                odd_moment += upper * differences[i]
                 lower = doubled[i] * upper - lower
                 even[i], odd[i] = lower, doubled[i] * lower - upper
             for node in range(NODES):
@@ -83,30 +93,38 @@ def _lay_panel(state: Floats, panel: int, power: Floats, start: int, stop: int, 
     _project(power[start:stop], state[WEIGHT, panel * NODES : (panel + 1) * NODES])
 
 
-@_vectorised
-def _fit_polynomial(row: Floats, panel: int, powers: Floats) -> None:
+@kernel(inline="always")
+def _times_matrix(values: Floats, first: int, matrix: Floats, out: Floats) -> None:
+    """out = values[first : first + NODES] @ matrix, which may overwrite the values."""
+    a = b = c = d = spread(0)
+    for row in range(NODES):
+        value, at = values.flat[np.uint64(first + row)], row * NODES
+        a, b = a + value * load(matrix, at), b + value * load(matrix, at + LANES)
+        c, d = c + value * load(matrix, at + 2 * LANES), d + value * load(matrix, at + 3 * LANES)
+    for part, sums in enumerate((a, b, c, d)):
+        store(out, part * LANES, sums)
+
+
+@kernel()
+def _fit_polynomial(state: Floats, row: int, panel: int, powers: Floats) -> None:
     """Interpolate a panel. Going through the decaying Chebyshev series keeps the powers accurate."""
-    values = row[panel * NODES : (panel + 1) * NODES]
-    powers[:] = 0
-    for degree in range(NODES):
-        term = 0.0
-        for node in range(NODES):
-            term += _TO_SERIES[degree, node] * values[node]
-        for power in range(NODES):
-            powers[power] += term * _TO_POWERS[degree, power]
+    _times_matrix(state, row * state.shape[1] + panel * NODES, _TO_SERIES_BY_NODE, powers)
+    _times_matrix(powers, 0, _TO_POWERS, powers)
 
 
 @kernel(fastmath={"contract"}, inline="always")
-def _evaluate(powers: Floats, point: float) -> float:
-    """Horner's rule, in four chains that the processor can overlap."""
+def _evaluate(powers: Floats, point: Any) -> tuple[Any, Any]:
+    """The polynomial at a vector of points, and at their negatives."""
     square = point * point
-    fourth = square * square
-    a, b, c, d = powers[NODES - 4], powers[NODES - 3], powers[NODES - 2], powers[NODES - 1]
+    fourth = square * square  # Horner's rule, in four chains that the processor can overlap
+    a, b = spread(powers[NODES - 4]), spread(powers[NODES - 3])
+    c, d = spread(powers[NODES - 2]), spread(powers[NODES - 1])
     for step in range(2, NODES // 4 + 1):
         i = NODES - 4 * step
         a, b = a * fourth + powers[i], b * fourth + powers[i + 1]
         c, d = c * fourth + powers[i + 2], d * fourth + powers[i + 3]
-    return a + b * point + (c + d * point) * square
+    even, odd = a + c * square, b + d * square
+    return even + odd * point, even - odd * point
 
 
 @_vectorised
@@ -151,25 +169,25 @@ def _mark_coarse(
     state: Floats, edges: Indices, energies: Floats, accuracy: float, coarse: NDArray[np.bool_]
 ) -> int:
     """Mark and count the panels whose last Chebyshev terms matter, in a mode or in its energy."""
-    count = 0
+    count, nodes = 0, state.shape[1]
     for panel in range(len(coarse)):
         coarse[panel] = False
         if edges[panel + 1] - edges[panel] <= NODES:
             continue
-        first = np.uint64(panel * NODES)
-        power = 0.0
-        for node in range(NODES):
-            power += state[WEIGHT, first + np.uint64(node)]
+        power = spread(0)
+        for node in range(0, NODES, LANES):
+            power += load(state, WEIGHT * nodes + panel * NODES + node)
         for mode in range(len(energies)):
-            odd = even = odd_square = even_square = 0.0
-            for node in range(NODES):
-                gain = state[GAINS + mode, first + np.uint64(node)]
-                odd += _TO_SERIES[NODES - 1, node] * gain
-                even += _TO_SERIES[NODES - 2, node] * gain
-                odd_square += _TO_SERIES[NODES - 1, node] * gain * gain
-                even_square += _TO_SERIES[NODES - 2, node] * gain * gain
-            error = max((odd * odd + even * even) / accuracy, abs(odd_square) + abs(even_square))
-            if error * power > accuracy * energies[mode]:
+            odd = even = odd_square = even_square = spread(0)
+            for node in range(0, NODES, LANES):
+                gain = load(state, (GAINS + mode) * nodes + panel * NODES + node)
+                odd_term = load(_TO_SERIES, (NODES - 1) * NODES + node) * gain
+                even_term = load(_TO_SERIES, (NODES - 2) * NODES + node) * gain
+                odd, odd_square = odd + odd_term, odd_square + odd_term * gain
+                even, even_square = even + even_term, even_square + even_term * gain
+            in_mode = (total(odd) ** 2 + total(even) ** 2) / accuracy
+            error = max(in_mode, abs(total(odd_square)) + abs(total(even_square)))
+            if error * total(power) > accuracy * energies[mode]:
                 coarse[panel] = True
         count += coarse[panel]
     return count
@@ -182,43 +200,68 @@ def _split(
     """Halve the `count` coarse panels, and carry the state over to their nodes."""
     finer = np.zeros((len(state), state.shape[1] + count * NODES))
     finer_edges = np.zeros(len(edges) + count, np.int64)
-    powers = np.zeros(NODES)
-    target = 0
+    powers, points = np.empty(NODES), np.empty(NODES)
+    target = np.int64(0)  # a literal would compile `_lay_panel` a second time
     for panel in range(len(coarse)):
         start, stop = edges[panel], edges[panel + 1]
         if not coarse[panel]:
             for row in range(len(state)):
-                for node in range(NODES):
-                    finer[row, target * NODES + node] = state[row, panel * NODES + node]
+                for node in range(0, NODES, LANES):
+                    kept = load(state, row * state.shape[1] + panel * NODES + node)
+                    store(finer, row * finer.shape[1] + target * NODES + node, kept)
             target += 1
             finer_edges[target] = stop
             continue
         middle = (start + stop) // 2
         for low, high in ((start, middle), (middle, stop)):
             _lay_panel(finer, target, power, low, high, bin_width)
+            for node in range(NODES):
+                points[node] = (2 * _node_bin(low, high, node) - (start + stop - 1)) / (stop - start)
             for row in range(SLACK, len(state)):
-                _fit_polynomial(state[row], panel, powers)
-                for node in range(NODES):
-                    point = (2 * _node_bin(low, high, node) - (start + stop - 1)) / (stop - start)
-                    finer[row, target * NODES + node] = _evaluate(powers, point)
+                _fit_polynomial(state, row, panel, powers)
+                for node in range(0, NODES, LANES):
+                    at = row * finer.shape[1] + target * NODES + node
+                    store(finer, at, _evaluate(powers, load(points, node))[0])
             target += 1
             finer_edges[target] = high
     return finer, finer_edges
 
 
 @kernel(fastmath={"contract"})
-def _apply_gains(gains: Floats, edges: Indices, spectrum: Floats, scale: float, out: Floats) -> None:
+def _apply_gains(
+    state: Floats, row: int, edges: Indices, spectrum: Floats, scale: float, out: Floats
+) -> None:
     powers = np.empty(NODES)
     for panel in range(len(edges) - 1):
         source, target = spectrum[edges[panel] : edges[panel + 1]], out[edges[panel] : edges[panel + 1]]
         if len(source) <= NODES:
             for i in range(len(source)):
-                target[i] = gains[panel * NODES + i] * source[i] * scale
+                target[i] = state[row, panel * NODES + i] * source[i] * scale
             continue
-        _fit_polynomial(gains, panel, powers)
-        step = 2 / len(source)
-        for i in range(len(source)):
-            target[i] = _evaluate(powers, (np.int32(i) + 0.5) * step - 1) * source[i] * scale
+        _fit_polynomial(state, row, panel, powers)
+        half = len(source) / 2
+        from_middle = load(_BIN_MIDDLES, 0) - half
+        for first in range(0, (len(source) + 1) // 2, LANES):  # from both ends to the middle
+            left, right = _evaluate(powers, from_middle * (1 / half))
+            from_middle += float(LANES)
+            last = len(source) - LANES - first
+            store(target, first, left * load(source, first) * scale)
+            store(target, last, flipped(right) * load(source, last) * scale)
+
+
+@_vectorised
+def centroid_bins(mode_spectra: Floats) -> Floats:
+    """Each row's mean bin, weighted by magnitude. That of a missing mode is 0."""
+    centroids = np.zeros(len(mode_spectra))
+    for mode in range(len(mode_spectra)):
+        mass = moment = 0.0
+        for i in range(mode_spectra.shape[1]):
+            magnitude = abs(mode_spectra[mode, i])
+            mass += magnitude
+            moment += magnitude * np.int32(i)
+        if mass > 0:
+            centroids[mode] = moment / mass
+    return centroids
 
 
 @kernel()
@@ -271,5 +314,5 @@ def solve(
         for other in range(k):
             rank += centers[other] < centers[mode] or (centers[other] == centers[mode] and other < mode)
         center_frequencies[rank] = centers[mode] / (2 * band)
-        _apply_gains(state[GAINS + mode], edges, spectrum, scale, mode_spectra[rank])
+        _apply_gains(state, GAINS + mode, edges, spectrum, scale, mode_spectra[rank])
     return done, converged

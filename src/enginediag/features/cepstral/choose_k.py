@@ -4,7 +4,7 @@ import numpy as np
 
 from enginediag.arrays import Columns, Floats, Indices
 from enginediag.features.base import Decision
-from enginediag.features.mode_statistics import candidate_ks, ratio
+from enginediag.features.mode_statistics import candidate_ks
 from enginediag.grouping import grouped
 from enginediag.settings.features import MappingSettings
 from enginediag.settings.project import Config
@@ -14,14 +14,13 @@ from enginediag.signals.windows import Batch
 def centroids(batch: Batch, config: Config) -> Columns:
     """Each VMD mode's spectral centroid, for every K."""
     from enginediag.decompose.vmd import sweep_spectra
+    from enginediag.decompose.vmd_kernel import centroid_bins
 
-    ks, length = candidate_ks(config.mapping.k_range, config.mapping.k), batch.spans.length
-    hertz = np.arange(length) * batch.sample_rate / (2 * length)
-    columns = {}
-    for k, spectra in zip(ks, sweep_spectra(batch.windows, ks, **vars(config.vmd)), strict=True):
-        magnitudes = np.abs(spectra, out=spectra)
-        columns[f"centroid_hz_{k}"] = ratio(magnitudes @ hertz, magnitudes.sum(axis=-1))
-    return columns
+    ks = candidate_ks(config.mapping.k_range, config.mapping.k)
+    bin_hz = batch.sample_rate / (2 * batch.spans.length)
+    # One window at a time, so that its modes stay in the cache.
+    bins = [list(map(centroid_bins, sweep_spectra(x, ks, **vars(config.vmd)))) for x in batch.windows]
+    return {f"centroid_hz_{k}": bin_hz * np.array([row[i] for row in bins]) for i, k in enumerate(ks)}
 
 
 def settled_k(ks: list[int], lowest: Floats, highest: Floats, share: float) -> tuple[int, bool]:

@@ -1,9 +1,12 @@
 """Framing, mel filters and plain MFCC."""
 
+from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 import numpy as np
 import scipy  # its subpackages load on first use
+from numpy.typing import NDArray
 
 from enginediag.arrays import Floats, Singles
 from enginediag.errors import InputError
@@ -41,29 +44,40 @@ def check_filters(sample_rate: float, cepstra: CepstraSettings) -> None:
         )
 
 
-def filter_outputs(x: Floats, sample_rate: float, cepstra: CepstraSettings) -> Floats:
-    """(..., frames, filters)."""
-    length, count = round(cepstra.frame_s * sample_rate), frame_count(cepstra)
-    starts = np.rint(np.arange(count) * cepstra.hop_s * sample_rate).astype(int)
-    starts = np.minimum(starts, x.shape[-1] - length)
-    n_fft, taper = scipy.fft.next_fast_len(length, real=True), np.hamming(length)
-    # Weighting by the bins' width makes the outputs independent of the padding.
-    bank = mel_bank(sample_rate, n_fft, cepstra.filters) * (sample_rate / n_fft)
-    sliding = np.lib.stride_tricks.sliding_window_view(x, length, axis=-1)
-    frames, outputs = np.zeros((count, n_fft)), np.empty((*x.shape[:-1], count, cepstra.filters))
-    for signal in np.ndindex(x.shape[:-1]):  # one at a time, so that its frames stay in the cache
-        np.multiply(sliding[signal][starts], taper, out=frames[:, :length])
-        outputs[signal] = np.abs(scipy.fft.rfft(frames)) @ bank.T
-    return outputs
+def _n_fft(sample_rate: float, cepstra: CepstraSettings) -> int:
+    return scipy.fft.next_fast_len(round(cepstra.frame_s * sample_rate), real=True)
+
+
+def bin_weights(sample_rate: float, cepstra: CepstraSettings) -> Floats:
+    """(bins, filters). Weighting by the bins' width makes the outputs independent of the padding."""
+    n_fft = _n_fft(sample_rate, cepstra)
+    return (mel_bank(sample_rate, n_fft, cepstra.filters) * (sample_rate / n_fft)).T
+
+
+def frame_spectra(
+    x: NDArray[Any], sample_rate: float, cepstra: CepstraSettings, pre_emphasis: float = 0
+) -> Iterator[NDArray[Any]]:
+    """Each signal's magnitudes (frames, bins), in its precision. One at a time, they stay in the cache."""
+    n, length, n_fft = x.shape[-1], round(cepstra.frame_s * sample_rate), _n_fft(sample_rate, cepstra)
+    starts = np.rint(np.arange(frame_count(cepstra)) * cepstra.hop_s * sample_rate).astype(int)
+    starts = np.minimum(starts, n - length)
+    taper = np.tile(np.pad(np.hamming(length), (0, n_fft - length)).astype(x.dtype), (len(starts), 1))
+    padded = np.zeros(n + n_fft - length, x.dtype)
+    sliding = np.lib.stride_tricks.sliding_window_view(padded, n_fft)
+    for signal in x.reshape(-1, n):
+        padded[0] = -pre_emphasis * signal[0]
+        np.multiply(signal[:-1], -pre_emphasis, out=padded[1:n])
+        padded[:n] += signal
+        frames = sliding[starts]
+        frames *= taper
+        yield np.abs(scipy.fft.rfft(frames))
 
 
 def log_mel(x: Floats, batch: Batch, cepstra: CepstraSettings) -> Singles:
-    """Log filter outputs after pre-emphasis, of the batch's windows or of their modes."""
-    emphasised = np.empty(x.shape)
-    np.multiply(x[..., :-1], -cepstra.pre_emphasis, out=emphasised[..., 1:])
-    emphasised[..., 0] = -cepstra.pre_emphasis * x[..., 0]
-    emphasised += x
-    outputs = filter_outputs(emphasised, batch.sample_rate, cepstra)
+    """Log filter outputs (..., frames, filters) after pre-emphasis, of the batch's windows or their modes."""
+    weights = bin_weights(batch.sample_rate, cepstra)
+    spectra = frame_spectra(x, batch.sample_rate, cepstra, cepstra.pre_emphasis)
+    outputs = np.reshape([each @ weights for each in spectra], (*x.shape[:-1], -1, cepstra.filters))
     floor = LOG_FLOOR * np.abs(batch.windows).max(axis=1) + np.finfo(float).tiny
     return np.log(np.maximum(outputs.T, floor).T).astype(np.float32)
 
