@@ -1,4 +1,4 @@
-"""`make bench`: every timing, one benchmark at a time. With DATA, the whole job on DATA/engine too."""
+"""`make bench`: every timing, one benchmark at a time. DATA adds real windows and the whole job."""
 
 import os
 import subprocess
@@ -11,8 +11,8 @@ ONE_THREAD = dict.fromkeys(
 )
 
 if __name__ == "__main__":
-    names = ("vmd", "sifting", "pictures", "cnn", "lstm", "reading", "interfaces")
-    commands = [*([f"bench_{name}.py"] for name in names), ["scale.py"]]
+    names = ("sifting", "pictures", "cnn", "lstm", "reading", "interfaces")
+    commands = [["bench_vmd.py", *sys.argv[1:]], *([f"bench_{name}.py"] for name in names), ["scale.py"]]
     for data in sys.argv[1:]:
         commands += [[script, f"{data}/engine/recordings.csv"] for script in ("whole_job.py", "two_cores.py")]
     for script, *arguments in commands:
