@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from enginediag.errors import InputError
-from enginediag.models.backend import ARGUMENTS_FILE, ARRAYS_FILE, MARK, MODEL_FILE
+from enginediag.models.backend import ARGUMENTS_FILE, ARRAYS_FILE, MARK, MODEL_FILE, RESULT_FILE
 
 # Keras and TensorFlow import these if they are installed, for features that no task uses.
 UNUSED_PACKAGES = ("jax", "matplotlib", "pandas", "PIL", "scipy", "sklearn", "torch")
@@ -42,11 +42,28 @@ def _listen(tasks: threading.Semaphore, folder: Path) -> None:
     _end(folder)
 
 
+def _require_gpu() -> None:
+    """TensorFlow would train on the processor without a word, and the fit would pass for a GPU's."""
+    import tensorflow as tf
+
+    if not tf.config.list_physical_devices("GPU"):
+        raise InputError(
+            "TensorFlow finds no GPU. Install enginediag's `gpu` extra, "
+            "and check the driver and CUDA_VISIBLE_DEVICES."
+        )
+
+
 def _run_task(folder: Path) -> None:
-    task, arguments = json.loads((folder / ARGUMENTS_FILE).read_bytes())
+    task, on_gpu, arguments = json.loads((folder / ARGUMENTS_FILE).read_bytes())
     try:
+        if on_gpu:
+            _require_gpu()
         with np.load(folder / ARRAYS_FILE) as arrays:
-            pkgutil.resolve_name(task)(**arguments, **arrays).save(folder / MODEL_FILE)
+            result = pkgutil.resolve_name(task)(**arguments, **arrays)
+        if isinstance(result, list):
+            np.savez(folder / RESULT_FILE, *result)
+        else:
+            result.save(folder / MODEL_FILE)
     except InputError as error:
         _send("refused", str(error))
     else:

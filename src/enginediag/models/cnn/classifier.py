@@ -1,9 +1,9 @@
-"""The scalogram CNN: trained and run by our own kernels, and exported as a stock Keras model."""
+"""The scalogram CNN: run by our own kernels, trained by them or by Keras, and exported as a Keras model."""
 
 import math
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from enginediag.arrays import Floats, Singles
 from enginediag.checks import as_count
 from enginediag.errors import InputError
-from enginediag.models.backend import build_keras_file
+from enginediag.models.backend import build_keras_file, compute_arrays
 from enginediag.models.base import TrainingSet
 from enginediag.models.cnn.weights import DENSE_WIDTHS, Weights, log_softmax
 from enginediag.models.cnn_pictures import SIDE, Pictures
@@ -46,16 +46,26 @@ class Cnn:
     def fit(cls, training: TrainingSet, settings: CnnSettings, seed: int) -> Self:
         from enginediag.models.cnn.training import Trainer
 
-        pictures = _as_pictures(training.x)
-        if not 0 < len(pictures) == len(training.states):
-            raise InputError(
-                f"Got {len(pictures)} pictures and {len(training.states)} states. "
-                "Train on one or more pictures, with a state for each."
-            )
-        as_count("The CNN's batch_size", min(settings.batch_size, len(pictures)), high=MAX_BATCH)
-        rng = np.random.default_rng(seed)
+        pictures, rng = _pictures_to_train_on(training, settings), np.random.default_rng(seed)
         weights = Weights.initial(training.n_states, rng)
         Trainer(weights, pictures, training.states, settings, rng).run()
+        return cls(weights, settings.dropout)
+
+    @classmethod
+    def fit_with_keras(
+        cls, training: TrainingSet, settings: CnnSettings, seed: int, on_gpu: bool = True
+    ) -> Self:
+        from enginediag.models.cnn.training import Trainer
+
+        pictures, states = _pictures_to_train_on(training, settings), training.states.astype(np.int64)
+        task = "enginediag.models.cnn.keras_training:trained_arrays"
+        weights = Weights.from_arrays(
+            compute_arrays(
+                task, on_gpu, pictures=pictures, states=states, settings=asdict(settings), seed=seed
+            )
+        )
+        # Keras's running averages lag far behind the weights after the few steps of a small set.
+        Trainer(weights, pictures, states, settings, np.random.default_rng(seed)).settle()
         return cls(weights, settings.dropout)
 
     @classmethod
@@ -76,7 +86,8 @@ class Cnn:
     def export(self, folder: Path) -> None:
         """Write the Keras twin. Only final models pay the seconds that importing TensorFlow takes."""
         arrays = {f"arr_{place}": array for place, array in enumerate(self.weights.arrays)}
-        twin = build_keras_file("enginediag.models.cnn.export:twin_of_arrays", dropout=self.dropout, **arrays)
+        task = "enginediag.models.cnn.export:twin_of_arrays"
+        twin = build_keras_file(task, on_gpu=False, dropout=self.dropout, **arrays)
         (folder / KERAS_FILE_NAME).write_bytes(twin)
 
     @property
@@ -137,6 +148,17 @@ def _as_pictures(x: NDArray[Any]) -> Pictures:
             f"The CNN takes uint8 pictures of shape (n, {SIDE}, {SIDE}), not {pictures.dtype} of shape "
             f"{pictures.shape}. Pair it with scalogram features, such as vmd-cwt."
         )
+    return pictures
+
+
+def _pictures_to_train_on(training: TrainingSet, settings: CnnSettings) -> Pictures:
+    pictures = _as_pictures(training.x)
+    if not 0 < len(pictures) == len(training.states):
+        raise InputError(
+            f"Got {len(pictures)} pictures and {len(training.states)} states. "
+            "Train on one or more pictures, with a state for each."
+        )
+    as_count("The CNN's batch_size", min(settings.batch_size, len(pictures)), high=MAX_BATCH)
     return pictures
 
 

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 
 from enginediag.arrays import Singles
-from enginediag.models.cnn.weights import DENSE_WIDTHS, EPSILON, Weights
+from enginediag.models.cnn.weights import DENSE_WIDTHS, EPSILON, KERNEL_SHAPES, Weights
 from enginediag.models.cnn_pictures import SIDE
 
 
@@ -34,3 +34,14 @@ def keras_twin(weights: Weights, dropout: float) -> Any:
     model = keras.Sequential([*stack, layers.Dense(weights.n_states, activation="softmax")])
     model.set_weights(arrays + [array for layer in weights.dense for array in layer])
     return model
+
+
+def arrays_of_twin(twin: Any) -> list[Singles]:
+    """The reverse of `keras_twin`, as `Weights.arrays`."""
+    arrays, per_block = twin.get_weights(), 6
+    trainable, statistics = [], []
+    for _ in KERNEL_SHAPES:
+        (kernel, bias, gamma, beta, mean, variance), arrays = arrays[:per_block], arrays[per_block:]
+        trainable += [kernel, gamma, beta]
+        statistics.append(np.array([mean - bias, variance]))
+    return trainable + arrays + statistics

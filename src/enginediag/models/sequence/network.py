@@ -39,6 +39,18 @@ class Network:
 
     @classmethod
     def fit(cls, training: TrainingSet, settings: NetworkSettings, seed: int) -> Self:
+        return cls._fit("enginediag.models.sequence.training:trained", False, training, settings, seed)
+
+    @classmethod
+    def fit_with_keras(
+        cls, training: TrainingSet, settings: NetworkSettings, seed: int, on_gpu: bool = True
+    ) -> Self:
+        return cls._fit("enginediag.models.sequence.keras_training:trained", on_gpu, training, settings, seed)
+
+    @classmethod
+    def _fit(
+        cls, task: str, on_gpu: bool, training: TrainingSet, settings: NetworkSettings, seed: int
+    ) -> Self:
         x, states = as_features(training.x), training.states.astype(np.int64)
         cls.check_window(x.shape[1:], settings)
         if not 0 < len(x) == len(states):
@@ -46,12 +58,8 @@ class Network:
                 f"Got {len(x)} windows and {len(states)} states. "
                 "Train on one or more windows, with a state for each."
             )
-        task = "enginediag.models.sequence.training:trained"
-        return cls(
-            build_keras_file(
-                task, architecture=cls.architecture, x=x, states=states, settings=asdict(settings), seed=seed
-            )
-        )
+        options = {"architecture": cls.architecture, "settings": asdict(settings), "seed": seed}
+        return cls(build_keras_file(task, on_gpu, x=x, states=states, **options))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
