@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 import soundfile
 
-from enginediag.decompose import crosscheck as module
-from enginediag.settings.features import SiftingSettings, VmdSettings
+from enginediag.evaluate import crosscheck as module
+from enginediag.io.recording import Recording
+from enginediag.settings.features import CepstraSettings, SiftingSettings, VmdSettings
+from enginediag.signals.take import Signal
 
 NOISE = np.random.default_rng(0).normal(size=(2, 301))
 
 
 def check(windows, k=3):
-    return module.crosscheck(windows, k, VmdSettings(), SiftingSettings())
+    return module.check_decompositions(windows, k, VmdSettings(), SiftingSettings())
 
 
 def test_real_windows_agree_and_long_ones_are_cropped(shared):
@@ -44,3 +46,34 @@ def test_a_broken_decomposition_is_noticed(monkeypatch, method):
 @pytest.mark.parametrize("windows", [np.ones((2, 100)), np.empty((0, 100)), NOISE[:, :5]])
 def test_nothing_to_compare_gives_no_rows(windows):
     assert check(windows) == []
+
+
+def check_mfcc(samples, rate, **given):
+    settings, signal = CepstraSettings(**given), Signal.of(Recording(samples, rate))
+    return module.check_mfcc(module.first_windows([signal], settings.window_s), settings)
+
+
+def test_a_real_window_has_librosas_mfcc(shared):
+    (row,) = check_mfcc(*soundfile.read(shared / "data/engine/normal_1500rpm.wav", 50_000))
+    assert (row["method"], row["reference"], row["samples"]) == ("mfcc", "librosa", 22_000)
+    assert row["agrees"] and row["agreement"] <= 1e-4
+
+
+@pytest.mark.parametrize("rate", [8000, 25_600, 44_100, 48_828.125])
+@pytest.mark.parametrize("scale", [1e-9, 1e6])
+def test_mfcc_agrees_at_any_rate_and_size_and_over_a_dropout(rate, scale):
+    samples = scale * np.random.default_rng(0).normal(size=round(rate))
+    samples[1000:3000] = 0
+    for given in ({}, {"filters": 40, "pre_emphasis": 0, "frame_s": 0.043, "hop_s": 0.0111}):
+        assert [row["agrees"] for row in check_mfcc(samples, rate, **given)] == [True]
+
+
+@pytest.mark.parametrize("part", ["mel_bank", "cepstrum"])
+def test_a_broken_mfcc_is_noticed(monkeypatch, part):
+    sound = getattr(module.mel, part)
+    monkeypatch.setattr(module.mel, part, lambda *args: 1.001 * sound(*args))
+    assert [row["agrees"] for row in check_mfcc(np.tile(NOISE[0], 20), 8000)] == [False]
+
+
+def test_a_signal_shorter_than_a_window_gives_no_mfcc_row():
+    assert check_mfcc(NOISE[0], 8000) == []

@@ -1,13 +1,20 @@
-from enginediag.decompose.crosscheck import crosscheck
+import sys
+
+from enginediag.evaluate.crosscheck import check_decompositions, check_mfcc, first_windows
 from enginediag.io.tables import write_csv
-from enginediag.signals.windows import Batch, cut_by_time
 from enginediag.workflow.cache import load_signal
 from enginediag.workflow.job import job
 
+sys.modules["pylab"] = None  # EMD-signal would load matplotlib, for plots that it can do without
+
 with job(snakemake) as output:
-    settings, firsts = snakemake.params.settings, []
-    for signal in map(load_signal, snakemake.params.stems):
-        spans = next(cut_by_time(signal.outline, snakemake.params.window_s).in_batches())
-        firsts.append(Batch(signal, spans).windows[0])
-    windows = [window[: min(map(len, firsts))] for window in firsts]
-    write_csv(output, crosscheck(windows, k=8, vmd_settings=settings.vmd, sifting_settings=settings.sifting))
+    settings, signals, rows = snakemake.params.settings, [*map(load_signal, snakemake.params.stems)], []
+    if snakemake.params.decomposed and (firsts := first_windows(signals, snakemake.params.window_s)):
+        samples = min(batch.spans.length for batch in firsts)
+        windows = [batch.windows[0, :samples] for batch in firsts]
+        rows += check_decompositions(
+            windows, k=8, vmd_settings=settings.vmd, sifting_settings=settings.sifting
+        )
+    if snakemake.params.cepstral:
+        rows += check_mfcc(first_windows(signals, settings.cepstra.window_s), settings.cepstra)
+    write_csv(output, rows)
