@@ -7,3 +7,4 @@ nolock: true
 # File names and receipts cover code, settings and inputs, so Snakemake's own records would only cost time.
 rerun-triggers: [mtime]
 drop-metadata: true
+resources: {gpu_fits: 4}  # networks that train on this machine's card at once

@@ -1,0 +1,30 @@
+"""Which fits get a GPU. It is settled before any job runs, because a fit's name holds its device."""
+
+from dataclasses import replace
+
+from enginediag.evaluate.project import Project
+from enginediag.evaluate.trials import Member
+from enginediag.models.catalog import CLASSIFIERS
+from enginediag.models.devices import KerasTrainable, device_here
+
+
+def has_gpu(project: Project, on_cluster: bool) -> bool:
+    """On a cluster the setting alone decides, so that every node plans as the submitting machine did.
+
+    `auto` asks for no card there: nothing tells whether the nodes have one, or what it would cost.
+    """
+    device = project.config.device
+    if on_cluster:
+        return device == "gpu"
+    members = (own for trial in project.trials for m in trial.members for own in (m, m.base) if own)
+    return (device == "gpu" or any(map(_is_network, members))) and device_here(device) == "gpu"
+
+
+def placed(member: Member, with_gpu: bool) -> Member:
+    """With the device that is to train it in place of the setting. A job then decides nothing itself."""
+    device = "gpu" if with_gpu and _is_network(member) else "cpu"
+    return replace(member, config=replace(member.config, device=device))  # type: ignore[arg-type]
+
+
+def _is_network(member: Member) -> bool:
+    return issubclass(CLASSIFIERS[member.classifier].code, KerasTrainable)
