@@ -9,6 +9,7 @@ min_version("9.27")
 
 
 include: "rules/common.smk"
+include: "rules/gpu.smk"
 include: "rules/catalog.smk"
 
 

@@ -6,6 +6,7 @@ sample_rate: null  # in Hz: resample to it. Without it, rates more than 0.1% apa
 pipelines: [vmmfcc/lstm, vmd-cwt/cnn-svm, spectrum/linear, combined/linear]  # FEATURES/CLASSIFIER
 studies: []  # any of: features, lstm-grid, classifiers, denoisers, sample-size, heads, noise
 seed: 0  # of folds, training, ensembles and the simulator
+device: auto  # where networks train: cpu, gpu, or auto, which is a GPU if this machine has a usable one
 flag_unknown: true  # diagnose an unfamiliar recording as `unknown`, not as the nearest state
 healthy: null  # its label. Without it: normal, healthy, ok, good or baseline in any case, or the only label
 

@@ -50,6 +50,7 @@ def named_for(name, sensor):
 
 
 DECOMPOSED = [name for name in project.extracted if FEATURES[name].method]
+CEPSTRAL = any(FEATURES[name].section == "cepstra" for name in project.extracted)
 PICTURED = [
     name
     for name in dict.fromkeys(p for t in project.comparison for p in parts_of(t.features))
@@ -68,12 +69,12 @@ TABLES = {
 }
 if settings.sensors and project.comparison:
     TABLES["sensors"] = derived("results", "sensor_table", score_files(project.comparison), suffix=".csv")
-if DECOMPOSED:
+if DECOMPOSED or CEPSTRAL:
     crosschecked = [
         variants.keys(project.sensors[0])[:CROSSCHECKED_TAKES],
         project.windows_s,
-        settings.vmd,
-        settings.sifting,
+        bool(DECOMPOSED) and [settings.vmd, settings.sifting],
+        CEPSTRAL and settings.cepstra,
     ]
     TABLES["crosscheck"] = derived("results", "crosscheck", *crosschecked, suffix=".csv")
 

@@ -195,7 +195,7 @@ rule feature_table:
 
 
 rule crosscheck:
-    """Compare our decompositions with the reference packages on the project's own windows."""
+    """Compare our decompositions and MFCC with the reference packages on the project's own windows."""
     input:
         survey=ancient(SURVEY),
         signals=ancient(lambda w: shards_of(crosschecked_stems(w))),
@@ -203,6 +203,7 @@ rule crosscheck:
         "results/cache/crosscheck/{variant}.csv",
     log:
         "results/cache/logs/crosscheck/{variant}.log",
+    priority: -1  # after the sweeps, so that a new install compiles VMD once
     conda:
         "../envs/environment.yaml"
     resources:
@@ -210,6 +211,8 @@ rule crosscheck:
         runtime=per_recording(10, 0),
     params:
         stems=crosschecked_stems,
+        decomposed=bool(DECOMPOSED),
+        cepstral=CEPSTRAL,
         window_s=project.windows_s[0],
         settings=settings,
     script:

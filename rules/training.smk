@@ -11,7 +11,9 @@ rule fit:
     conda:
         "../envs/environment.yaml"
     resources:
-        mem_mb=per_project(2000, 2),
+        mem_mb=with_cuda(per_project(2000, 2)),
+        gpu=gpus_to_ask_for,
+        gpu_fits=share_of_card,
         runtime=per_project(15, 0.2),
     params:
         member=subject,
@@ -32,7 +34,9 @@ rule fit_head:
     conda:
         "../envs/environment.yaml"
     resources:
-        mem_mb=per_project(2000, 0.2),
+        mem_mb=with_cuda(per_project(2000, 0.2)),
+        gpu=gpus_to_ask_for,
+        gpu_fits=share_of_card,
         runtime=per_project(10, 0.05),
     params:
         member=subject,

@@ -18,6 +18,7 @@ from enginediag.features.recipe import Recipe
 from enginediag.io.json_files import read_json, write_json
 from enginediag.models.base import Embedding
 from enginediag.models.catalog import CLASSIFIERS
+from enginediag.models.devices import fitter
 from enginediag.pipeline.pipeline import PIPELINE_FILE, Pipeline, described, where_described
 from enginediag.settings.project import Config
 
@@ -139,7 +140,7 @@ def _fit(
     training = folds.training_set(fold, x["train"], kept)
     start = time.perf_counter()  # a network trains in a process of its own
     settings = getattr(config, kind.section) if kind.section else None
-    classifier = kind.code.fit(training, settings, config.seed + member.repeat)
+    classifier = fitter(kind.code, config.device)(training, settings, config.seed + member.repeat)
     seconds = time.perf_counter() - start
     predict: Callable[[NDArray[Any]], Floats] = classifier.probabilities
     embedded = {}

@@ -1,7 +1,7 @@
 """The whole config of a project."""
 
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Literal
 
 from annotated_types import Ge, Le, MinLen
 
@@ -45,6 +45,7 @@ class Config:
     )
     studies: tuple[str, ...] = ()
     seed: Annotated[int, Ge(0), Le(2**31 - 1)] = 0
+    device: Literal["auto", "cpu", "gpu"] = "auto"
     flag_unknown: bool = True
     healthy: str | None = None
     sensors: dict[str, str] | None = None

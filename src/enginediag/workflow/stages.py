@@ -25,9 +25,11 @@ SOURCE = {
     "training": (
         *("models", "pipeline", "diagnose", "evaluate", "wording.py"),
         *("rules/common.smk", "rules/training.smk", "scripts/training"),
+        *("rules/gpu.smk", "workflow/devices.py"),
     ),
     "results": (
         "model.py",
+        "evaluate/crosscheck.py",
         "evaluate/tables.py",
         "evaluate/giveaways.py",
         "evaluate/stored.py",
@@ -46,7 +48,7 @@ SOURCE = {
 DEPENDENCIES = {
     "features": ("numba",),
     "training": ("keras", "tensorflow", "scikit-learn"),
-    "results": ("vmdpy", "emd-signal"),
+    "results": ("vmdpy", "emd-signal", "librosa"),
     "report": ("jinja2", "matplotlib"),
     NO_STAGE: ("snakemake", "snakemake-executor-plugin-slurm", "typer"),
 }

@@ -19,6 +19,7 @@ from enginediag.models.catalog import CLASSIFIERS, DETECTOR_ONLY
 from enginediag.settings.project import SIMULATED, Config
 from enginediag.settings.subset import pick
 from enginediag.signals.sources import Source, sensor_sources
+from enginediag.workflow.devices import placed
 from enginediag.workflow.digests import FileDigests, digest
 from enginediag.workflow.simulation import simulated_takes
 from enginediag.workflow.stages import code_digests
@@ -33,6 +34,7 @@ class Variants:
         self.simulated = simulated_takes(config, self.code["recordings"]) if is_simulated else {}
         entries = [take.entry for take in self.simulated.values()] or read_manifest(config.recordings)
         self.project = Project(config, entries)
+        self.has_gpu = config.device == "gpu"  # rules/gpu.smk settles it for `auto`
         self.subjects: dict[str, Any] = {}
         self._data: dict[tuple[str, bool], str] = {}
         self._keys: dict[tuple[str, bool], list[str]] = {}
@@ -122,7 +124,8 @@ class Variants:
     def fit(self, member: Member) -> str:
         section = CLASSIFIERS[member.classifier].section
         learns_from = self.fit(member.base) if member.base else self.selection(member)
-        settings = pick(member.config, filter(None, [section]))
+        member = placed(member, self.has_gpu)
+        settings = pick(member.config, filter(None, [section, "device"]))
         return self.name("training", learns_from, member.classifier, settings, member.repeat, of=member)
 
     def noise(self, member: Member) -> str:
