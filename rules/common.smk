@@ -110,7 +110,9 @@ def stamps_when_named(wildcards):
 def raw_files(paths):
     """A missing file is left for its job to report. One inside the project is named from there."""
     here, present = Path.cwd(), (path for path in paths if variants.simulated or path.is_file())
-    return sorted({str(path.relative_to(here) if path.is_relative_to(here) else path) for path in present})
+    names = {str(path.relative_to(here) if path.is_relative_to(here) else path) for path in present}
+    # Snakemake would expand {these} and <these>, and has no escape. Their digests cover them all the same.
+    return sorted(name for name in names if not re.search("[{<]", name))
 
 
 def stored_take(row, sensors, with_speed=True):
