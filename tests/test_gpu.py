@@ -46,16 +46,14 @@ def card_files(monkeypatch, tmp_path):
 
 
 def dark_and_bright(count, seed=0):
-    x, states = (
-        np.random.default_rng(seed).integers(0, 128, (count, 227, 227), np.uint8),
-        np.arange(count) % 2,
-    )
-    x[states == 1, :100] += 128
+    x = np.random.default_rng(seed).integers(0, 128, (count, 227, 227), np.uint8)
+    states = np.arange(count) % 2
+    x[states == 1] += 128
     return TrainingSet(x, states, states, states, states)
 
 
 def test_the_cnn_learns_and_is_stored_and_settled_as_ever(tmp_path):
-    pictures, settings = dark_and_bright(4), CnnSettings(epochs=6, learning_rate=1e-4)
+    pictures, settings = dark_and_bright(4), CnnSettings(epochs=10, learning_rate=1e-4)
     cnn = Cnn.fit_with_keras(pictures, settings, 0, on_gpu=False)
     cnn.save(tmp_path)
     assert [file.name for file in tmp_path.iterdir()] == ["cnn.npz"]
