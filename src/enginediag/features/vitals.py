@@ -1,0 +1,133 @@
+"""What the detector knows of each window: its spectrum, its level, its speed and its pattern over a cycle."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from enginediag.arrays import Columns, Floats, Mask, Singles
+from enginediag.features import spectrum
+from enginediag.features.base import Feature, Learned, Needs
+from enginediag.settings.project import Config
+from enginediag.signals.cycles import Spans, cycle_spans
+from enginediag.signals.envelopes import means_between, slow_traces
+from enginediag.signals.speed import Speed
+from enginediag.signals.take import Take
+from enginediag.signals.windows import Batch
+
+CYCLE_BANDS = 8
+HARMONICS = 24
+_EDGES = np.geomspace(0.02, 0.44, CYCLE_BANDS + 1)  # in cycles per sample. Lower bands ring into the next firing
+_ANGLES = 72
+_MARGIN_S = 0.05  # about the cycles, for the filters to settle
+SILENT_DB = -300.0
+_REVOLUTIONS = 4  # at least, so that a window's pattern is nearly all its own
+_PARTS = 5  # of a window, to find its quietest
+
+# Columns of a row. Those of `features.spectrum` come first.
+SPECTRUM = slice(0, spectrum.WIDTH)
+COUPLING = slice(spectrum.COUPLING.start, SPECTRUM.stop - 1)
+TONALITY = SPECTRUM.stop - 1
+LEVEL, DIP, RPM = range(SPECTRUM.stop, SPECTRUM.stop + 3)
+PATTERN = slice(RPM + 1, RPM + 1 + 2 * CYCLE_BANDS * HARMONICS)  # real and imaginary parts in turn
+UNEVENNESS = slice(PATTERN.stop, PATTERN.stop + CYCLE_BANDS)
+
+
+class Vitals(Feature):
+    """No pipeline's feature. It shares the spectrum's windows."""
+
+    shape, section = "flat", "spectrum"
+    needs = Needs(extract=("machine", "speed"))
+    uses_speed = True
+    seconds = 0.3
+
+    def followed(self, speed: Speed, take: Take, config: Config) -> Speed:
+        # With no hint, a revolution stands for the signal's own period, which a pattern must span once.
+        return speed if is_hinted(take, config) else replace(speed, rpm=2 * speed.rpm)
+
+    def extract(self, batch: Batch, config: Config, choice: Learned | None) -> Columns:
+        return {"features": vitals(batch, config.machine.strokes)}
+
+    def names(self, config: Config, selection: Learned | None, sample_rate: float) -> list[str]:
+        bands, harmonics = range(1, CYCLE_BANDS + 1), range(1, HARMONICS + 1)
+        return [
+            *spectrum.Spectrum().names(config, None, sample_rate),
+            *("level", "dip", "rpm"),
+            *(
+                f"band_{b}_harmonic_{h}_{part}"
+                for b in bands
+                for h in harmonics
+                for part in ("real", "imaginary")
+            ),
+            *(f"band_{band}_unevenness" for band in bands),
+        ]
+
+
+def is_hinted(take: Take, config: Config) -> bool:
+    """Whether anything tells what a revolution is, so that a speed may be stated in rpm."""
+    return bool(config.machine.strokes or take.speed or take.nominal_rpm)
+
+
+def cycle_strokes(strokes: int | None) -> int:
+    """A machine of unstated kind may be a four-stroke, and two turns of any other hold its cycle too."""
+    return strokes or 4
+
+
+def vitals(batch: Batch, strokes: int | None) -> Singles:
+    """A row a window.
+
+    `LEVEL` is the RMS in dB, and `DIP` that of the window's quietest fifth. `PATTERN` is how deeply each
+    band swells at each harmonic of the cycle, and `UNEVENNESS` how much that differs between cycles.
+    Without a speed both are 0, and `RPM` is NaN.
+    """
+    windows, length, rate, speed = batch.windows, batch.spans.length, batch.sample_rate, batch.speed
+    rows = np.zeros((len(windows), UNEVENNESS.stop), np.float32)
+    rows[:, SPECTRUM] = spectrum.spectrum_features(windows, rate)
+    parts = windows[:, : length // _PARTS * _PARTS].reshape(len(windows), _PARTS, -1)
+    power = np.einsum("wps,wps->wp", parts, parts) / parts.shape[2] + 10 ** (SILENT_DB / 10)
+    rows[:, LEVEL], rows[:, DIP] = 10 * np.log10([power.mean(axis=1), power.min(axis=1)])
+    rows[:, RPM] = np.nan
+    if speed is not None and len(speed.time_s):
+        samples, centres_s = batch.signal.samples, (batch.spans.numbers + 0.5) * length / rate
+        rpm = np.interp(centres_s, speed.time_s, speed.rpm)
+        rows[:, RPM] = np.where(rpm > 0, rpm, np.nan)
+        for spans in cycle_spans(
+            speed,
+            centres_s,
+            length / rate,
+            len(samples),
+            rate,
+            strokes=cycle_strokes(strokes),
+            revolutions=_REVOLUTIONS,
+        ):
+            swells = _swells(samples, rate, spans)
+            lines = fft.rfft(swells / swells.mean(axis=(2, 3), keepdims=True), norm="forward")[
+                ..., 1 : HARMONICS + 1
+            ]
+            rows[spans.rows, PATTERN] = (
+                lines.mean(axis=2).astype(np.complex64).reshape(len(lines), -1).view(np.float32)
+            )
+            rows[spans.rows, UNEVENNESS] = np.sqrt(lines.var(axis=2, ddof=1).mean(axis=2))
+    return rows
+
+
+def _swells(samples: Floats, sample_rate: float, spans: Spans) -> Singles:
+    """(spans, bands, cycles, angles): the fourth root of power, which gives a cycle's quiet parts a say."""
+    times_s = spans.times_s(_ANGLES)
+    first = max(int((times_s.min() - _MARGIN_S) * sample_rate), 0)
+    part = np.asarray(samples[first : int((times_s.max() + _MARGIN_S) * sample_rate) + 1], float)
+    traces, rate = slow_traces(part, sample_rate, _EDGES * sample_rate, 1 / np.diff(times_s).mean())
+    folded = means_between(np.sqrt(np.sqrt(traces[1:].clip(0))), (times_s - first / sample_rate) * rate)
+    return folded.reshape(CYCLE_BANDS, len(times_s), spans.cycles, _ANGLES).swapaxes(0, 1) + 1e-6
+
+
+def without_speed(rows: NDArray[Any]) -> NDArray[Any]:
+    rows = rows.copy()
+    rows[..., RPM], rows[..., PATTERN.start :] = np.nan, 0
+    return rows
+
+
+def has_cycles(rows: NDArray[Any]) -> Mask:
+    return np.asarray(rows[..., UNEVENNESS].any(axis=-1))

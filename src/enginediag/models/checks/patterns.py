@@ -1,0 +1,61 @@
+"""Cycle patterns that start at any crank angle, turned to match each other and averaged."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from enginediag.arrays import Floats, Mask
+from enginediag.features.vitals import CYCLE_BANDS, HARMONICS, PATTERN, RPM, UNEVENNESS, has_cycles
+
+Lines = NDArray[np.complex128]  # (..., bands, harmonics)
+
+_STEPS = 720
+_TURNS = np.exp(2j * np.pi * np.outer(np.arange(_STEPS), np.arange(1, HARMONICS + 1)) / _STEPS)
+
+
+def lines(patterns: NDArray[Any]) -> Lines:
+    """From the `PATTERN` columns."""
+    values = np.ascontiguousarray(patterns, np.float64).view(np.complex128)
+    return values.reshape(*patterns.shape[:-1], CYCLE_BANDS, HARMONICS)
+
+
+def profile(harmonics: Lines, angles: int) -> Floats:
+    """The curve over one cycle that has these first harmonics."""
+    from_zero = np.concatenate([np.zeros((*harmonics.shape[:-1], 1)), harmonics], axis=-1)
+    return fft.irfft(from_zero, angles, norm="forward")
+
+
+def turned(rows: NDArray[Any], like: Floats) -> Floats:
+    """The rows, each with its pattern at the angle where it best matches that of `like`."""
+    result = np.array(rows, np.float64)
+    if like[..., PATTERN].any():
+        own = lines(result[:, PATTERN])
+        steps = profile((own * lines(like[..., PATTERN]).conj()).sum(axis=1), _STEPS).argmax(axis=1)
+        result[:, PATTERN] = (own * _TURNS[steps, None]).reshape(len(own), -1).view(np.float64)
+    return result
+
+
+def turned_alike(rows: NDArray[Any]) -> Floats:
+    strongest = rows[np.square(rows[:, PATTERN]).sum(axis=1).argmax()]
+    return turned(rows, turned(rows, strongest).mean(axis=0))
+
+
+def knocks(means: NDArray[Any]) -> Mask:
+    """Whether each take's cycles repeat more than they differ, as an engine's do."""
+    return np.sqrt(2 * np.square(means[:, PATTERN]).mean(axis=1)) > means[:, UNEVENNESS].mean(axis=1)
+
+
+def mean_row(rows: NDArray[Any]) -> Floats:
+    """Windows without a speed say nothing of the cycle, and are left out of its columns."""
+    if len(rows) == 1:
+        return rows[0].astype(np.float64)
+    mean = rows.mean(axis=0, dtype=np.float64)
+    cycling = rows[has_cycles(rows)]
+    if len(cycling):
+        mean[PATTERN.start :] = turned_alike(cycling)[:, PATTERN.start :].mean(axis=0)
+    speeds = rows[np.isfinite(rows[:, RPM]), RPM]
+    if len(speeds):
+        mean[RPM] = np.median(speeds)
+    return mean
