@@ -7,7 +7,7 @@ ON_CLUSTER = workflow.remote_exec or workflow.nodes is not None
 CUDA_MB = 4000  # of the host's memory, for NVIDIA's libraries
 
 with exit_on_bad_input():
-    variants.has_gpu = has_gpu(project, ON_CLUSTER)
+    variants.has_gpu = has_gpu(project, ON_CLUSTER or bool(workflow.deployment_settings.deployment_method))
 
 
 def on_gpu(wildcards):

@@ -162,11 +162,11 @@ def test_the_card_is_tried_only_where_it_can_be_used(variants_with, card_files, 
     (card_files / "nvidia0").touch()
     trials = []
     monkeypatch.setattr(devices, "compute_arrays", lambda task, on_gpu: trials.append(on_gpu))
-    assert has_gpu(variants_with(device="gpu").project, on_cluster=True)
-    assert not has_gpu(variants_with().project, on_cluster=True)
-    assert not has_gpu(variants_with(pipelines=["spectrum/linear"]).project, on_cluster=False)
+    assert has_gpu(variants_with(device="gpu").project, elsewhere=True)
+    assert not has_gpu(variants_with().project, elsewhere=True)
+    assert not has_gpu(variants_with(pipelines=["spectrum/linear"]).project, elsewhere=False)
     assert not trials
-    assert has_gpu(variants_with(pipelines=["cwt/cnn-svm"]).project, on_cluster=False) and trials == [True]
+    assert has_gpu(variants_with(pipelines=["cwt/cnn-svm"]).project, elsewhere=False) and trials == [True]
 
 
 def test_the_workflow_refuses_gpu_without_one_and_asks_a_cluster_for_networks_only(tmp_path, monkeypatch):

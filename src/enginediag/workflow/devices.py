@@ -8,13 +8,13 @@ from enginediag.models.catalog import CLASSIFIERS
 from enginediag.models.devices import KerasTrainable, device_here
 
 
-def has_gpu(project: Project, on_cluster: bool) -> bool:
-    """On a cluster the setting alone decides, so that every node plans as the submitting machine did.
+def has_gpu(project: Project, elsewhere: bool) -> bool:
+    """Jobs run `elsewhere` on a cluster or in an environment of their own. A trial here then tells nothing.
 
-    `auto` asks for no card there: nothing tells whether the nodes have one, or what it would cost.
+    So the setting alone decides, `auto` asks for no card, and every node plans as the submitting machine did.
     """
     device = project.config.device
-    if on_cluster:
+    if elsewhere:
         return device == "gpu"
     members = (own for trial in project.trials for m in trial.members for own in (m, m.base) if own)
     return (device == "gpu" or any(map(_is_network, members))) and device_here(device) == "gpu"
