@@ -17,18 +17,20 @@ from enginediag.features.catalog import FEATURES
 from enginediag.signals.sources import by_file
 from enginediag.workflow.cache import FILES_A_SIGNAL, StoredTake
 from enginediag.workflow.digests import PATTERN, digest
+from enginediag.workflow.folders import PACKAGE
 from enginediag.workflow.housekeeping import guard_options, lock_project, record_use
 from enginediag.workflow.shards import Shards
 from enginediag.workflow.variants import Variants
 
 sys.executable = shlex.quote(sys.executable)  # Snakemake puts it into shell commands as it is
+os.environ["ENGINEDIAG_PACKAGE"] = str(PACKAGE)  # for envs/jobs.post-deploy.sh
 # Left alone, glibc returns each batch's memory and faults it in again, which costs a job a fifth of its time.
 os.environ.setdefault(
     "GLIBC_TUNABLES", "glibc.malloc.mmap_threshold=0x2000000:glibc.malloc.top_pad=0x4000000"
 )
 
 with exit_on_bad_input():
-    locks = [guard_options(sys.argv)]
+    locks = [guard_options()]
     variants = Variants(load_config(Path(), config), Path(workflow.basedir))
 project, settings = variants.project, variants.config
 shards = Shards(workflow.cores or 1)

@@ -7,7 +7,7 @@ rule sweep:
     log:
         "results/cache/logs/sweep/{features}/{variant}/{shard}.log",
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=per_recording(800, 1.5),
         runtime=per_recording(5, 0.2),
@@ -29,7 +29,7 @@ checkpoint choose:
         "results/cache/logs/choose/{features}/{variant}-{windows}.log",
     localrule: True
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     params:
         member=subject,
         tables=lambda w: swept(w.features, subject(w).sensor),
@@ -47,7 +47,7 @@ rule extract:
     log:
         "results/cache/logs/extract/{features}/{variant}/{choice}/{shard}.log",
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=per_recording(800, 1.5),
         runtime=per_recording(5, 0.2),
@@ -69,7 +69,7 @@ rule extract_copies:
     log:
         "results/cache/logs/extract_copies/{features}/{variant}/{purpose}/{choice}/{shard}.log",
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=per_recording(800, 1.5),
         runtime=per_recording(5, 0),

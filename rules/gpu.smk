@@ -1,13 +1,13 @@
 # Settles whether networks train on a GPU, and gives the resources of the jobs that do. See docs/gpu.md.
 
 from enginediag.workflow.devices import has_gpu
+from enginediag.workflow.options import has_job_environments, may_submit_jobs
 
-# The executor is not known while the rules are read, but any that submits jobs needs --jobs.
-ON_CLUSTER = workflow.remote_exec or workflow.nodes is not None
+ON_CLUSTER = may_submit_jobs()
 CUDA_MB = 4000  # of the host's memory, for NVIDIA's libraries
 
 with exit_on_bad_input():
-    variants.has_gpu = has_gpu(project, ON_CLUSTER or bool(workflow.deployment_settings.deployment_method))
+    variants.has_gpu = has_gpu(project, ON_CLUSTER or has_job_environments())
 
 
 def on_gpu(wildcards):

@@ -11,7 +11,7 @@ rule publish_file:
         result="|".join(map(re.escape, RESULT_FILES)),
     localrule: True
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     script:
         "../scripts/publishing/publish.py"
 
@@ -29,7 +29,7 @@ rule publish_folder:
         result="|".join(map(re.escape, RESULT_FOLDERS)),
     localrule: True
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     script:
         "../scripts/publishing/publish.py"
 
@@ -57,6 +57,6 @@ rule all_diagnosed:
         "results/cache/logs/all_diagnosed/{variant}.log",
     localrule: True
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     script:
         "../scripts/publishing/all_diagnosed.py"

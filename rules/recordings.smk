@@ -5,7 +5,7 @@ rule simulate:
     log:
         "results/cache/logs/simulate/{take}.log",
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=per_recording(600, 2),
         runtime=per_recording(5, 0.01),
@@ -24,7 +24,7 @@ rule ingest:
     log:
         "results/cache/logs/ingest/{shard}.log",
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=per_file(600, 6),
         runtime=per_file(5, 0.04),
@@ -46,7 +46,7 @@ checkpoint survey:
         "results/cache/logs/survey/{variant}.log",
     localrule: True
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     params:
         project=lambda w: project,
         stems=sensor_stems,

@@ -10,7 +10,7 @@ rule draw_features:
     log:
         "results/cache/logs/draw_features/{variant}.log",
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=per_recording(800, 1.5),
         runtime=per_project(5, 0.005),
@@ -33,7 +33,7 @@ rule draw_layers:
     log:
         "results/cache/logs/draw_layers/{variant}.log",
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=per_project(2000, 0),
         runtime=per_project(10, 0.005),
@@ -57,7 +57,7 @@ rule figures:
     log:
         "results/cache/logs/figures/{variant}.log",
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=per_recording(800, 0),
         runtime=per_recording(5, 0),
@@ -84,7 +84,7 @@ rule best_model:
         "results/cache/logs/best_model/{variant}.log",
     localrule: True
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     params:
         models=MODELS,
     script:
@@ -109,7 +109,7 @@ rule report:
     log:
         "results/cache/logs/report/{variant}.log",
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=per_recording(800, 0),
         runtime=per_recording(5, 0),

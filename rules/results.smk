@@ -15,7 +15,7 @@ rule model:
     log:
         "results/cache/logs/model/{features}/{classifier}/{variant}.log",
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=per_project(1500, 0.05),
         runtime=per_project(5, 0),
@@ -36,7 +36,7 @@ rule diagnose:
     log:
         "results/cache/logs/diagnose/{features}/{classifier}/{variant}/{shard}.log",
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=per_file(1000, 8),
         runtime=per_file(5, 0.8),
@@ -56,7 +56,7 @@ rule diagnoses:
         "results/cache/logs/diagnoses/{variant}.log",
     localrule: True
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     params:
         stems=all_verdicts,
     script:
@@ -74,7 +74,7 @@ rule giveaways:
         "results/cache/logs/giveaways/{variant}.log",
     localrule: True
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     params:
         project=lambda w: project,
         stems=sensor_stems,
@@ -93,7 +93,7 @@ rule trial_table:
         "results/cache/logs/trial_table/{variant}.log",
     localrule: True
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     params:
         trials=subject,
     script:
@@ -110,7 +110,7 @@ rule sensor_table:
         "results/cache/logs/sensor_table/{variant}.log",
     localrule: True
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     script:
         "../scripts/results/sensor_table.py"
 
@@ -125,7 +125,7 @@ rule robustness_table:
         "results/cache/logs/robustness_table/{variant}.log",
     localrule: True
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     script:
         "../scripts/results/robustness_table.py"
 
@@ -141,7 +141,7 @@ rule quality_table:
         "results/cache/logs/quality_table/{variant}.log",
     localrule: True
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     params:
         project=lambda w: project,
         stems=sensor_stems,
@@ -160,7 +160,7 @@ rule novelty_table:
         "results/cache/logs/novelty_table/{variant}.log",
     localrule: True
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     params:
         settings=settings,
     script:
@@ -179,7 +179,7 @@ rule sweep_tables:
         "results/cache/logs/sweep_tables/{variant}.log",
     localrule: True
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     params:
         member=subject,
         tables=lambda w: extracted(subject(w)),
@@ -198,7 +198,7 @@ rule feature_table:
     log:
         "results/cache/logs/feature_table/{variant}.log",
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=per_recording(800, 2),
         runtime=per_project(5, 0.005),
@@ -221,7 +221,7 @@ rule crosscheck:
         "results/cache/logs/crosscheck/{variant}.log",
     priority: -1  # after the sweeps, so that a new install compiles VMD once
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=per_recording(2000, 0),
         runtime=per_recording(10, 0),

@@ -10,7 +10,7 @@ rule fit:
     log:
         "results/cache/logs/fit/{features}/{classifier}/{variant}-{windows}/{fold}.log",
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=with_cuda(per_project(2000, 2)),
         gpu=gpus_to_ask_for,
@@ -34,7 +34,7 @@ rule fit_head:
     log:
         "results/cache/logs/fit_head/{features}/{classifier}/{variant}-{windows}/{fold}.log",
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=with_cuda(per_project(2000, 0.2)),
         gpu=gpus_to_ask_for,
@@ -57,7 +57,7 @@ rule fit_detector:
     log:
         "results/cache/logs/fit_detector/{variant}-{windows}.log",
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=per_project(800, 0.2),
         runtime=per_project(5, 0.01),
@@ -81,7 +81,7 @@ rule weigh:
     log:
         "results/cache/logs/weigh/{features}/{variant}-{windows}.log",
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=per_project(800, 0.2 * len(project.sensors)),
         runtime=per_project(5, 0.01 * len(project.sensors)),
@@ -103,7 +103,7 @@ rule add_noise:
     log:
         "results/cache/logs/add_noise/{features}/{classifier}/{variant}-{windows}/{fold}.log",
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=per_recording(1000, 3),
         runtime=per_project(10, 0.3),
@@ -129,7 +129,7 @@ rule score:
         "results/cache/logs/score/{features}/{classifier}/{variant}.log",
     localrule: True
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     params:
         trial=subject,
     script:
@@ -150,7 +150,7 @@ rule disturb:
     log:
         "results/cache/logs/disturb/{features}/{classifier}/{variant}.log",
     conda:
-        "../envs/environment.yaml"
+        "../envs/jobs.yaml"
     resources:
         mem_mb=per_project(2000, 0.05),
         runtime=per_project(10, 0),

@@ -12,6 +12,7 @@ from enginediag.config import load_config
 from enginediag.errors import InputError
 from enginediag.workflow.digests import PATTERN
 from enginediag.workflow.folders import CACHE, SCRATCH, WORKFLOW_HOME
+from enginediag.workflow.options import has_option
 from enginediag.workflow.shards import LISTS
 from enginediag.workflow.variants import Variants
 
@@ -32,14 +33,14 @@ def lock_project() -> IO[str]:
     return file
 
 
-def guard_options(arguments: list[str]) -> IO[str] | None:
+def guard_options() -> IO[str] | None:
     """Snakemake calls no hook before it deletes or touches outputs. Returns the lock, if one is needed."""
-    if re.search(r" (--touch|(--executor|-e)[ =]touch|-[nkpfF]*t[nkpfF]*) ", f" {' '.join(arguments)} "):
+    if has_option("--touch|(--executor|-e) touch|-[nkpfF]*t[nkpfF]*"):
         raise InputError(
             "--touch has nothing to do here: a result is current by its content, not by its time. "
             "Leave it out, and only what changed runs."
         )
-    return lock_project() if any(argument.startswith("--delete-") for argument in arguments) else None
+    return lock_project() if has_option(r"--delete-\S+") else None
 
 
 def _names(variants: Variants) -> set[str]:
