@@ -19,6 +19,7 @@ from enginediag.features.recipe import Recipe
 from enginediag.io.json_files import read_json, write_json
 from enginediag.models.base import Embedding, TrainingSet
 from enginediag.models.catalog import CLASSIFIERS
+from enginediag.models.devices import fitter
 from enginediag.models.heads.sturdy import WithCopies
 from enginediag.pipeline.pipeline import PIPELINE_FILE, Pipeline, described, where_described
 from enginediag.settings.project import Config
@@ -159,7 +160,7 @@ def _fit(
     training = folds.training_set(fold, x["train"], kept)
     start = time.perf_counter()  # a network trains in a process of its own
     settings = getattr(config, kind.section) if kind.section else None
-    classifier = kind.code.fit(
+    classifier = fitter(kind.code, config.device)(
         _with_copies(training, folds, fold, copies or {}) if member.learns_from_copies else training,
         settings,
         config.seed + member.repeat,
