@@ -25,6 +25,7 @@ from enginediag.simulate import simulate_take
 
 SETS = {"engine": (None, 5), "bearing": (None, 3), "motor": (16_000, 5)}  # the rate to read at, and the folds
 RATE, SURE, SEED = 20_000, 0.8, 23
+DEAD = ("misfire_1", "misfire_3", "misfire_6")
 FAULTS = ("blocked_intake", "misfire_3", "misfire_6", "low_fuel_supply", "fuel_leak")
 
 
@@ -51,7 +52,9 @@ def fold_model(folder: Path, pipeline: str, fold: int) -> tuple[Model, pd.DataFr
 
 
 def by_condition(folder: Path, pipeline: str, only: int | None) -> Iterator[tuple[Model, pd.DataFrame]]:
-    return (fold_model(folder, pipeline, fold) for fold in range(SETS[folder.name][1]) if only in (fold, None))
+    return (
+        fold_model(folder, pipeline, fold) for fold in range(SETS[folder.name][1]) if only in (fold, None)
+    )
 
 
 def disturbed(folder: Path, pipeline: str, fold: int | None = None) -> pd.DataFrame:
@@ -66,15 +69,22 @@ def disturbed(folder: Path, pipeline: str, fold: int | None = None) -> pd.DataFr
             copies["ten times the level"] = 10 * x
             for name, copy in copies.items():
                 verdict = model.diagnose(ed.Recording(copy, rate))
-                found.append(vars(verdict) | {"case": name, "label": row.label, "sound": row.label in model.card["healthy"]})
+                found.append(
+                    vars(verdict)
+                    | {"case": name, "label": row.label, "sound": row.label in model.card["healthy"]}
+                )
     table = pd.DataFrame(found)
     unknown, right = table.diagnosis == "unknown", table.diagnosis == table.label
-    return table.assign(right=right, unknown=unknown, sure_and_wrong=~right & ~unknown & (table.confidence >= SURE))
+    return table.assign(
+        right=right, unknown=unknown, sure_and_wrong=~right & ~unknown & (table.confidence >= SURE)
+    )
 
 
 def print_disturbed(data: Path) -> None:
-    print("| Set | Pipeline | Clean: right | Disturbed: right | unknown | sure and wrong "
-"| Clipped: sure and wrong | Tenfold: healthy |")
+    print(
+        "| Set | Pipeline | Clean: right | Disturbed: right | unknown | sure and wrong "
+        "| Clipped: sure and wrong | Tenfold: healthy |"
+    )
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     for name in SETS:
         for pipeline in ("combined/linear", "spectrum/linear"):
@@ -82,7 +92,10 @@ def print_disturbed(data: Path) -> None:
             mix, cases = table[table.case.isin([*TESTS, "quiet ends"])], dict(list(table.groupby("case")))
             shares = [cases["clean"].right, mix.right, mix.unknown, mix.sure_and_wrong]
             shares += [cases["clipped"].sure_and_wrong, cases["ten times the level"].query("sound").healthy]
-            print(f"| `{name}` | `{pipeline}` | {' | '.join(f'{own.mean():.1%}' for own in shares)} |", flush=True)
+            print(
+                f"| `{name}` | `{pipeline}` | {' | '.join(f'{own.mean():.1%}' for own in shares)} |",
+                flush=True,
+            )
 
 
 def spliced(folder: Path, fold: int | None = None) -> Iterator[tuple[str, str, Diagnosis]]:
@@ -92,13 +105,22 @@ def spliced(folder: Path, fold: int | None = None) -> Iterator[tuple[str, str, D
         is_healthy = rows.label.isin(model.card["healthy"])
         for _, row in rows[~is_healthy].iterrows():
             fault, rate = (own := recording(row)).samples, round(own.sample_rate)
-            cases = {"3 s of a fault, 6 s off": [fault[: 3 * rate], fault.mean() + fault.std() / 100 * rng.standard_normal(6 * rate)]}
+            cases = {
+                "3 s of a fault, 6 s off": [
+                    fault[: 3 * rate],
+                    fault.mean() + fault.std() / 100 * rng.standard_normal(6 * rate),
+                ]
+            }
             for _, other in rows[is_healthy & (rows.condition == row.condition)].head(1).iterrows():
                 if (sound := recording(other)).sample_rate == rate:
                     x = np.resize(sound.samples - sound.samples.mean() + fault.mean(), 7 * rate)
                     cases["7 s healthy, 3 s faulty"] = [x, fault[: 3 * rate]]
                     cases["5 s healthy, 1 s faulty"] = [x[: 5 * rate], fault[:rate]]
-                    cases["1 s faulty, across windows"] = [x[: 11 * rate // 4], fault[:rate], x[3 * rate : 5 * rate]]
+                    cases["1 s faulty, across windows"] = [
+                        x[: 11 * rate // 4],
+                        fault[:rate],
+                        x[3 * rate : 5 * rate],
+                    ]
             for case, parts in cases.items():
                 yield case, row.label, model.diagnose(ed.Recording(np.concatenate(parts), rate))
 
@@ -120,8 +142,15 @@ def strangers(data: Path, name: str) -> dict[str, list[Diagnosis]]:
     white = rng.standard_normal(80_000)
     noises = [0 * white, white, Disturbance(tilt=-3)(white, 16_000, rng)]
     others = {"noise": [ed.Recording(level * x, 16_000) for x in noises for level in (1e-4, 1e-2)]}
-    others |= {other: [recording(row) for _, row in manifest(data / other).iterrows()] for other in SETS if other != name}
-    return {what: [model.diagnose(ed.Recording(one.samples, one.sample_rate)) for one in own] for what, own in others.items()}
+    others |= {
+        other: [recording(row) for _, row in manifest(data / other).iterrows()]
+        for other in SETS
+        if other != name
+    }
+    return {
+        what: [model.diagnose(ed.Recording(one.samples, one.sample_rate)) for one in own]
+        for what, own in others.items()
+    }
 
 
 def print_strangers(data: Path) -> None:
@@ -149,7 +178,11 @@ def wear(folder: Path, channel: str, folds: int = 8) -> pd.DataFrame:
         model = ed.train(known, spectrum={"window_s": 0.1})
         limit = 1.5 * np.quantile([recordings[path].samples.std() for path in known.path], 0.9)
         found += [
-            {"label": label, "detector": not model.diagnose(recordings[path]).healthy, "rms": recordings[path].samples.std() > limit}
+            {
+                "label": label,
+                "detector": not model.diagnose(recordings[path]).healthy,
+                "rms": recordings[path].samples.std() > limit,
+            }
             for path, label in zip(own.path, own.label, strict=True)
         ]
     return pd.DataFrame(found).groupby("label").mean()
@@ -163,14 +196,16 @@ def print_wear(data: Path) -> None:
 
 
 def diesel(folder: Path, channel: str, **settings: object) -> tuple[list[Diagnosis], list[Diagnosis]]:
-    """Trained on each take's first half: the second halves, and those with a sixth of each cycle 12 dB down."""
+    """Trained on first halves: the second halves, and those with a sixth of each cycle 12 dB down."""
     rows = manifest(folder).assign(channel=channel)
     model, healthy, weakened = ed.train(rows.assign(end_s=2.25), **settings), [], []
     for _, row in rows.iterrows():
         x = recording(row).samples[22_500:]
         sixths = (np.arange(len(x)) / 10_000 * int(row.condition[:4]) / 20).astype(int) % 6
         healthy.append(model.diagnose(ed.Recording(x, 10_000)))
-        weakened += [model.diagnose(ed.Recording(x * np.where(sixths == one, 0.25, 1), 10_000)) for one in range(6)]
+        weakened += [
+            model.diagnose(ed.Recording(x * np.where(sixths == one, 0.25, 1), 10_000)) for one in range(6)
+        ]
     return healthy, weakened
 
 
@@ -178,7 +213,9 @@ def print_diesel(data: Path) -> None:
     print("| Channel | Weakened, caught of 12 | False alarms of 2 |\n|---|--:|--:|")
     for channel in ("AI1-02", "AI1-05", "AI1-08", "AI1-11", "AI1-14"):
         healthy, weakened = diesel(data / "diesel", channel)
-        print(f"| {channel} | {sum(not v.healthy for v in weakened)} | {sum(not v.healthy for v in healthy)} |")
+        print(
+            f"| {channel} | {sum(not v.healthy for v in weakened)} | {sum(not v.healthy for v in healthy)} |"
+        )
 
 
 @cache
@@ -186,40 +223,66 @@ def _simulated(state: str, rpm: int, take: int, seconds: float) -> dict[str, Flo
     return simulate_take(state, rpm, take, duration_s=seconds, seed=SEED)
 
 
-def simulated(state: str, rpm: int, take: int, channel: str = "accelerometer", seconds: float = 4.0) -> Floats:
+def simulated(
+    state: str, rpm: int, take: int, channel: str = "accelerometer", seconds: float = 4.0
+) -> Floats:
     return _simulated(state, rpm, take, seconds)[channel]
 
 
 def train_simulated(
-    takes: list[tuple[str, int, int]], channel: str = "accelerometer", column: str = "condition", **settings: object
+    takes: list[tuple[str, int, int]],
+    channel: str = "accelerometer",
+    column: str = "condition",
+    **settings: object,
 ) -> Model:
     """The speed goes into the manifest's `column`."""
     with tempfile.TemporaryDirectory() as folder:
-        rows = [{"path": f"{folder}/{n}.wav", "label": state, column: rpm} for n, (state, rpm, _) in enumerate(takes)]
+        rows = [
+            {"path": f"{folder}/{n}.wav", "label": state, column: rpm}
+            for n, (state, rpm, _) in enumerate(takes)
+        ]
         for row, take in zip(rows, takes, strict=True):
             soundfile.write(row["path"], simulated(*take, channel), RATE, "FLOAT")
         return ed.train(pd.DataFrame(rows), "combined/linear", **settings)
 
 
 def print_simulated(data: Path) -> None:
-    def passed(models: list[Model], states: tuple[str, ...], speeds: tuple[int, ...], takes: int, channel: str) -> str:
-        own = [simulated(state, rpm, 50 + take, channel) for state in states for rpm in speeds for take in range(takes)]
+    def passed(
+        models: list[Model], states: tuple[str, ...], speeds: tuple[int, ...], takes: int, channel: str
+    ) -> str:
+        own = [
+            simulated(state, rpm, 50 + take, channel)
+            for state in states
+            for rpm in speeds
+            for take in range(takes)
+        ]
         verdicts = [model.diagnose(ed.Recording(x, RATE)) for model in models for x in own]
         sure = sum(v.diagnosis not in (*states, "unknown") and v.confidence >= SURE for v in verdicts)
-        return f"{sum(v.healthy for v in verdicts)} of {len(verdicts)}" + f", {sure} sure and wrong" * bool(sure)
+        return f"{sum(v.healthy for v in verdicts)} of {len(verdicts)}" + f", {sure} sure and wrong" * bool(
+            sure
+        )
 
     print("| Simulated: trained on | Channel | Tested on | Called healthy |\n|---|---|---|--:|")
     for channel in ("accelerometer", "microphone"):
         for count, speeds in ((1, (600, 800, 1000)), (3, (600, 800, 1000)), (2, (800,)), (3, (800,))):
-            plans = [[("normal", rpm, 3 * draw + take) for rpm in speeds for take in range(count)] for draw in range(4)]
+            plans = [
+                [("normal", rpm, 3 * draw + take) for rpm in speeds for take in range(count)]
+                for draw in range(4)
+            ]
             models = [train_simulated(plan, channel) for plan in plans]
             trained = f"| healthy, {count} at each of {len(speeds)} speeds | {channel}"
-            print(f"{trained} | healthy | {passed(models, ('normal',), speeds, 18 // len(speeds), channel)} |")
-            print(f"{trained} | dead cylinders | {passed(models, ('misfire_1', 'misfire_3', 'misfire_6'), speeds, 1, channel)} |")
-        plans = [[(state, rpm, draw) for state in ("normal", "misfire_1") for rpm in (700, 800, 900)] for draw in range(4)]
+            print(
+                f"{trained} | healthy | {passed(models, ('normal',), speeds, 18 // len(speeds), channel)} |"
+            )
+            print(f"{trained} | dead cylinders | {passed(models, DEAD, speeds, 1, channel)} |")
+        plans = [
+            [(state, rpm, draw) for state in ("normal", "misfire_1") for rpm in (700, 800, 900)]
+            for draw in range(4)
+        ]
         models = [train_simulated(plan, channel) for plan in plans]
         for state in ("normal", *FAULTS):
-            print(f"| the tutorial's | {channel} | {state} | {passed(models, (state,), (750, 800, 850), 2, channel)} |", flush=True)
+            counts = passed(models, (state,), (750, 800, 850), 2, channel)
+            print(f"| the tutorial's | {channel} | {state} | {counts} |", flush=True)
 
 
 PARTS = {

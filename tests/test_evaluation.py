@@ -1,19 +1,18 @@
-from pathlib import Path
-
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from enginediag.diagnose.findings import Findings
 from enginediag.errors import InputError
 from enginediag.evaluate.dataset import Dataset, Labelled
 from enginediag.evaluate.folds import Folds
 from enginediag.evaluate.scores import Predictions, verdict_scores, window_scores
 from enginediag.evaluate.splits import resolve_split
 from enginediag.io.manifest import Entry
-from enginediag.diagnose.findings import Findings
 from enginediag.settings.project import Config, EvaluationSettings
 from enginediag.signals.take import Outline
 
@@ -160,5 +159,3 @@ def test_unknown_is_a_false_alarm_on_a_healthy_take_and_no_miss_on_a_faulty_one(
         0.25,
     ]
     assert (result["recording_accuracy"], result["verdict_accuracy"]) == (5 / 8, 4 / 8)
-
-

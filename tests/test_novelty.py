@@ -49,7 +49,12 @@ def misfiring():
 
 def test_trained_states_are_named_between_the_trained_speeds(tutorial, sound, misfiring):
     healthy, faulty = verdict_on(tutorial, sound), verdict_on(tutorial, misfiring, rpm=850)
-    assert (healthy.diagnosis, healthy.healthy, healthy.evidence, healthy.warnings) == ("normal", True, [], [])
+    assert (healthy.diagnosis, healthy.healthy, healthy.evidence, healthy.warnings) == (
+        "normal",
+        True,
+        [],
+        [],
+    )
     assert segments(healthy) == [(0, 7, "normal")]
     assert healthy.rms == pytest.approx(sound.std(), rel=0.01) and healthy.rpm == pytest.approx(850, rel=0.05)
     assert (faulty.diagnosis, faulty.healthy) == ("misfire_1", False)
@@ -146,7 +151,9 @@ def test_with_a_reference_the_evidence_names_the_cylinder(tmp_path):
         speed={"tacho": "2", "pulses_per_rev": 60, "reference": "3"},
     )
     for cylinder in (1, 3, 6):
-        assert f"cylinder {cylinder} fires." in model.diagnose(write(f"misfire_{cylinder}", 5)).evidence[0][-20:]
+        assert (
+            f"cylinder {cylinder} fires." in model.diagnose(write(f"misfire_{cylinder}", 5)).evidence[0][-20:]
+        )
 
 
 def test_a_machine_that_sounds_like_noise_is_still_known(tmp_path):

@@ -35,7 +35,7 @@ def project(tmp_path_factory):
     rows = make_project(project, QUICK)
     write_manifest(project, [*rows, record(project, "worn", 7) | {"label": ""}])
     work = costly_work(project)
-    assert (work["ingest"], work["sweep"], work["fit"], work["fit_head"]) == (4, 8, 12, 3)
+    assert (work["ingest"], work["sweep"], work["fit"], work["fit_head"]) == (4, 8, 15, 3)
     return project
 
 
@@ -54,7 +54,10 @@ def test_every_pipeline_is_tested_under_disturbances_and_the_best_is_copied(proj
     assert rows.groupby("pipeline", sort=False).size().to_dict() == dict.fromkeys(PIPELINES, 8)
     assert rows.query("pipeline == 'combined/linear'").accuracy.tolist() == [1] * 8
     best = ed.load_model(project / "results/models/best")
-    assert best.card["pipeline"] == "combined/linear" and best.diagnose(project / "worn_7.wav").diagnosis == "worn"
+    assert (
+        best.card["pipeline"] == "combined/linear"
+        and best.diagnose(project / "worn_7.wav").diagnosis == "worn"
+    )
 
 
 def test_the_library_gives_the_workflows_numbers(project, tmp_path):

@@ -66,7 +66,9 @@ def decide(findings: Findings, votes: Votes, healthy: Mask) -> Decision:
     odd = max(1, _ODDER * np.median(novelty[calm]))
     signs = (novelty > odd, novelty > _FAR * odd, odds > max(0, np.median(odds[calm]) + _LIKELIER))
     suspect = np.zeros(len(novelty), bool)
-    for run in [run for sign in signs for run in lasting(sign, findings.window_s)] or raised(odds, findings.window_s):
+    for run in [run for sign in signs for run in lasting(sign, findings.window_s)] or raised(
+        odds, findings.window_s
+    ):
         suspect[run] = True
     faults = tuple(_stretch(findings, votes, healthy, run) for run in runs(suspect))
     if not faults:

@@ -55,13 +55,19 @@ def examine(detector: Judge, recordings: Sequence[Windows], window_s: float, sta
         return []
     # Most recordings run throughout, so their means go along with the windows and are seldom judged again.
     counts = np.array([len(own.rows) for own in recordings])
-    rows = np.concatenate([*(own.rows for own in recordings), [mean_row(own.rows) for own in recordings]], dtype=np.float32)
+    rows = np.concatenate(
+        [*(own.rows for own in recordings), [mean_row(own.rows) for own in recordings]], dtype=np.float32
+    )
     novelty = _novelty(detector, rows, np.r_[np.ones(counts.sum()), counts], states)
     *by_window, whole = np.split(novelty, counts.cumsum(), axis=1)
-    kept = [_running(detector, own, found, window_s) for own, found in zip(recordings, by_window, strict=True)]
+    kept = [
+        _running(detector, own, found, window_s) for own, found in zip(recordings, by_window, strict=True)
+    ]
     if cut := [place for place, places in enumerate(kept) if len(places) < counts[place]]:
         means = np.array([mean_row(recordings[place].rows[kept[place]]) for place in cut])
-        whole[:, cut] = _novelty(detector, means, np.array([len(kept[place]) for place in cut], float), states)
+        whole[:, cut] = _novelty(
+            detector, means, np.array([len(kept[place]) for place in cut], float), states
+        )
     return [
         Findings(
             window_s,

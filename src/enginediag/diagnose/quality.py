@@ -43,14 +43,12 @@ def is_badly_clipped(trained: Trained, take: NewTake) -> bool:
 def _flaws(take: NewTake, sensor: str) -> list[str]:
     outline, whose, flaws = take.signals[sensor].outline, f" of the sensor '{sensor}'" * bool(sensor), []
     if take.clipped[sensor] > _SOME_CLIPPED:
-        flaws.append(
-            f"Clipping: {take.clipped[sensor]:.1%} of the samples{whose} clipped. Lower the gain."
-        )
+        flaws.append(f"Clipping: {take.clipped[sensor]:.1%} of the samples{whose} clipped. Lower the gain.")
     ends = (0.001, outline.duration_s - 0.001)
     if dropouts := [(start, end) for start, end in outline.silences if start > ends[0] and end < ends[1]]:
         seconds, first_s = sum(end - start for start, end in dropouts), outline.offset_s + dropouts[0][0]
         flaws.append(
-            f"The signal{whose} has {len(dropouts)} dropout{'s' * (len(dropouts) > 1)}, {seconds:.3g} s in all, "
-            f"from {first_s:.2f} s on. Check the cable and the recorder."
+            f"The signal{whose} has {len(dropouts)} dropout{'s' * (len(dropouts) > 1)}, "
+            f"{seconds:.3g} s in all, from {first_s:.2f} s on. Check the cable and the recorder."
         )
     return flaws

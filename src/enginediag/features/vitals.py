@@ -19,7 +19,9 @@ from enginediag.signals.windows import Batch
 
 CYCLE_BANDS = 8
 HARMONICS = 24
-_EDGES = np.geomspace(0.02, 0.44, CYCLE_BANDS + 1)  # in cycles per sample. Lower bands ring into the next firing
+_EDGES = np.geomspace(
+    0.02, 0.44, CYCLE_BANDS + 1
+)  # in cycles per sample. Lower bands ring into the next firing
 _ANGLES = 72
 _MARGIN_S = 0.05  # about the cycles, for the filters to settle
 SILENT_DB = -300.0

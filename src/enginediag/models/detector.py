@@ -143,7 +143,9 @@ def _covering(takes: list[Example], quota: int) -> list[Example]:
 
 
 def _without_speed(take: Example) -> Example:
-    originals, copies = (rows if rows is None else without_speed(rows) for rows in (take.originals, take.copies))
+    originals, copies = (
+        rows if rows is None else without_speed(rows) for rows in (take.originals, take.copies)
+    )
     return replace(take, rows=without_speed(take.rows), originals=originals, copies=copies)
 
 
