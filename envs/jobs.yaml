@@ -1,7 +1,6 @@
 # For `--sdm conda`. Written by `make pins`.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.12
   - pip
