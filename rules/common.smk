@@ -207,14 +207,14 @@ def extracted(member, fold=FINAL):
 def copy_stems(folder, features, sensor, rows):
     """By row. Six or nine copies of a few windows take about as long for any recording."""
     keys, feature = variants.keys(sensor, features), FEATURES[features]
-    samples = survey().mountings[sensor].sample_rate * (18 if feature.shape == "flat" else 3)
+    samples = survey().mountings[sensor].sample_rate * (15 if feature.shape == "flat" else 3)
     holders = shards.place(folder, {(keys[row],): 0.02 + feature.seconds * 1e-6 * samples for row in rows})
     return {row: f"{holders[keys[row]]}/{keys[row]}" for row in rows}
 
 
 def copied(member, purpose, fold=FINAL):
     """The tables of disturbed copies that a member learns from or is tested on, by row."""
-    if not (rows := copied_rows([entry.label for entry in project.labelled], member, purpose)):
+    if not (rows := copied_rows(survey(), member, purpose)):
         return {}
     features, choice = member.features, choice_in(member, fold)
     folder = f"results/cache/extract_copies/{features}/{variants.copies(features)}/{purpose}/{choice}"
