@@ -3,7 +3,7 @@ import pytest
 import soundfile
 import soxr
 
-from enginediag.evaluate.dataset import take_numbers
+from enginediag.evaluate.dataset import Labelled
 from enginediag.evaluate.leaks import properties
 from enginediag.evaluate.leaks.confounds import confounds
 from enginediag.evaluate.splits import automatic_split
@@ -165,4 +165,4 @@ def test_the_real_sets_keep_their_recommendations(shared, name):
         for e in entries
     ]
     labels = [entry.label for entry in entries]
-    assert confounds(labels, take_numbers(entries), by_name(rows), automatic_split(entries)) == []
+    assert confounds(labels, np.array([row.take for row in Labelled.of(entries)]), by_name(rows), automatic_split(Labelled.of(entries))) == []

@@ -178,6 +178,7 @@ def score(pipeline="a/b", right=20, takes=20, **changes):
         "states": ["x", "y"],
         "confusion": [[6, 4], [0, 10]],
         "held_out_units": takes,
+        "luck": 0.001,
         "takes": {"id": range(takes), "unit": range(takes), "accuracy": np.arange(takes) < right},
         "healthy": ["x"],
         "details": dict.fromkeys(("missed_fault_rate", "false_alarm_rate", "unknown_rate"), RARE),
@@ -212,6 +213,14 @@ def test_a_lead_on_too_few_takes_is_not_tested():
     assert (
         "too small" in findings.answer([score("c/d", 1, 3), score("a/b", 3, 3)], {}, ["x", "y"]).sentences[3]
     )
+
+
+@pytest.mark.parametrize(
+    ("luck", "headline"), [(1 / 3, "No recommendation: too few"), (0.1, "Use a/b, but confirm")]
+)
+def test_few_takes_may_be_luck(luck, headline):
+    said = findings.answer([score(luck=luck)], {}, ["x", "y"])
+    assert said.headline.startswith(headline) and f"one time in {1 / luck:.0f}" in said.sentences[0]
 
 
 def test_a_giveaway_or_an_optimistic_split_takes_the_place_of_the_recommendation():

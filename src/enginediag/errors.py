@@ -35,6 +35,8 @@ def exit_on_bad_input() -> Iterator[None]:
     """For commands and the workflow: ends the process with the message alone."""
     try:
         yield
+    except BrokenPipeError:  # as after `| head`
+        raise
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
 

@@ -21,6 +21,7 @@ from enginediag.io.manifest import read_manifest
 from enginediag.model import Model
 from enginediag.models.backend import keep_keras_loaded
 from enginediag.models.catalog import DETECTOR_ONLY
+from enginediag.models.devices import device_here
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,5 +83,7 @@ def _project(manifest: Any, pipelines: Sequence[str] | None, settings: dict[str,
     if "recordings" in settings or settings.get("studies"):
         raise InputError("`recordings` and `studies` are settings of the workflow. Leave them out here.")
     config = parse_config(settings, None if pipelines is None else {"pipelines": list(pipelines)})
+    if config.device == "gpu":
+        device_here("gpu")  # refuses now, and not at the first network
     name = os.path.abspath(manifest) if isinstance(manifest, str | os.PathLike) else "The manifest"  # noqa: PTH100
     return Project(replace(config, recordings=name), read_manifest(manifest))

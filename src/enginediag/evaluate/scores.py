@@ -15,7 +15,7 @@ from enginediag.evaluate.detection import Detection, HeldOutFindings, healthy_ma
 from enginediag.evaluate.fitting import HeldOut
 from enginediag.evaluate.folds import Folds
 from enginediag.evaluate.rates import verdict_rates
-from enginediag.evaluate.statistics import interval
+from enginediag.evaluate.statistics import interval, luck
 from enginediag.evaluate.survey import Survey
 from enginediag.evaluate.trials import Trial
 from enginediag.evaluate.weighing import Says, says_in
@@ -93,6 +93,7 @@ def window_scores(predictions: Predictions) -> Score:
         "held_out_takes": len(by_take),
         "held_out_units": len(np.unique(units)),
         "held_out_windows": len(windows),
+        "luck": luck([len(np.unique(takes[truth == state])) for state in np.unique(truth)]),
         "states": data.states,
         "untested": [state for state in data.states if state not in recalls],
         "state_accuracy": recalls,

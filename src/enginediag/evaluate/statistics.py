@@ -1,6 +1,8 @@
 """How sure a score is. The score is the mean over takes, and what was held out together errs together."""
 
 import math
+from collections import Counter
+from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
@@ -53,6 +55,19 @@ def lead(first: Floats, second: Floats, units: Indices) -> float | None:
     # Units that agree by luck must not make it surer than tossing a coin for each take's sign would.
     variance = max(variance, float(gaps @ gaps) / len(gaps) ** 2)
     return float(2 * stdtr(worth - 1, -abs(gaps.mean()) / math.sqrt(variance)))
+
+
+def luck(takes_by_state: Sequence[int]) -> float:
+    """The chance that labels dealt at random fall exactly along some difference between the takes.
+
+    Takes always differ somehow, so this is how often a design scores perfectly on labels that mean nothing.
+
+    >>> [round(1 / luck(counts)) for counts in ([2, 2], [3, 3], [2, 3], [2, 2, 2], [4, 4])]
+    [3, 10, 10, 15, 35]
+    """
+    # States with equally many takes can swap their names.
+    repeats = [*takes_by_state, *Counter(takes_by_state).values()]
+    return math.exp(sum(math.lgamma(count + 1) for count in repeats) - math.lgamma(sum(takes_by_state) + 1))
 
 
 def _between_units(values: Floats, units: Indices) -> tuple[float, float]:

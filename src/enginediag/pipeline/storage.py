@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from enginediag.errors import InputError
+from enginediag.features.catalog import parts_of
 from enginediag.features.spectrum import band_edges
 from enginediag.io.json_files import read_json, write_json
 from enginediag.models.catalog import member_classifier
@@ -123,8 +124,9 @@ def _check_agreement(sensor: TrainedSensor, card: dict[str, Any]) -> None:
         raise ValueError(f"the detector was trained at another rate than {MODEL_FILE} states")
     if bool(sensor.parts) != (len(card["states"]) > 1) or not set(card["healthy"]) <= set(card["states"]):
         raise ValueError(f"the states in {MODEL_FILE} are not those that were trained")
+    parts = parts_of(card["pipeline"].split("/")[0])
     for part in sensor.parts:
         if part.states != card["states"]:
             raise ValueError(f"the states in {MODEL_FILE} are not those that were trained, in their order")
-        if part.classifier_name != member_classifier(card["pipeline"]):
+        if part.recipe.name not in parts or part.classifier_name != member_classifier(card["pipeline"]):
             raise ValueError(f"{MODEL_FILE} is of another pipeline")

@@ -59,7 +59,9 @@ def _rows(figure: Figure, views: dict[str, CycleViews], reference: CycleViews, i
             if own is not reference:
                 axes.plot(own.orders, getattr(own, name), color=COLOURS[1], alpha=0.85)
             levels = np.array([getattr(one, name) for one in views.values()])
-            axes.set(ylim=(max(levels.min(), levels.max() - RANGE_DB), levels.max() + 2), xlim=(0, own.orders[-1]))
+            axes.set(
+                ylim=(max(levels.min(), levels.max() - RANGE_DB), levels.max() + 2), xlim=(0, own.orders[-1])
+            )
         left.set_title(short(state), loc="left")
         left.set_ylabel("dB")
         levels = own.map_db if own is reference else own.aligned_to(reference).map_db - reference.map_db

@@ -14,6 +14,7 @@ from enginediag.wording import listed, rate_text, share, split_text
 
 MOST_CONFUSIONS = 3
 WIDE_INTERVAL = 0.3
+MOST_LUCK = 0.15  # two takes of each of two states have a third, and three of each a tenth
 FRAGILE = 0.15
 MANY_FALSE_ALARMS = 0.15
 CLIPPED_SHARE = 0.001
@@ -27,7 +28,7 @@ class Answer:
 
 
 def ranked(scores: list[Score]) -> list[Score]:
-    """Best first, by the mean of the clean and the disturbed accuracy.
+    """Best first, by the mean of the clean and the disturbed accuracy, among those that beat guessing.
 
     Of equals, one that was trained to withstand disturbances leads, and then the smaller model: unlike
     times, its size is the same on every run.
@@ -35,6 +36,7 @@ def ranked(scores: list[Score]) -> list[Score]:
     return sorted(
         scores,
         key=lambda score: (
+            score["ci_low"] <= baseline(score),
             -score["accuracy"] - score["disturbed"]["accuracy"],
             member_classifier(score["pipeline"]) != STURDY,
             score["parameters"] or 0,
@@ -176,6 +178,14 @@ def answer(
         return Answer(
             "No recommendation: no pipeline was tested on a separate take", False, [reason, *sentences]
         )
+    if best["luck"] > SIGNIFICANT:
+        reason = (
+            f"With so few takes, labels dealt at random would score as well about one time in "
+            f"{1 / best['luck']:.0f}. Record four or more takes of each state."
+        )
+        if best["luck"] > MOST_LUCK:
+            return Answer("No recommendation: too few takes to rule out luck", False, [reason, *sentences])
+        return Answer(f"Use {best['pipeline']}, but confirm it on more takes", True, [reason, *sentences])
     return Answer(f"Use {best['pipeline']}", True, sentences)
 
 

@@ -188,7 +188,7 @@ def crosscheck(rows: Rows) -> Table:
         "samples": ("Samples", figure),
         "speed_ratio": ("Times faster", figure),
     }
-    caption = "This project's windows, decomposed by enginediag and by the reference packages."
+    caption = "This project's windows, analysed by enginediag and by the reference packages."
     return tabulate(caption, rows, columns, "tables/crosscheck.csv", lambda row: row["agrees"] != "True")
 
 

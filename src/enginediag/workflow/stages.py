@@ -41,7 +41,7 @@ SOURCE = {
     "report": ("report", "rules/report.smk", "scripts/report"),
     # Settings reach a job as values, and those are in its digest.
     NO_STAGE: (
-        *("settings", "config.py", "cli", "analyze", "training.py", "snakemake"),
+        *("settings", "config.py", "cli", "analyze", "monitor", "training.py", "snakemake"),
         *("rules/publishing.smk", "scripts/publishing"),
     ),
 }
@@ -50,7 +50,10 @@ DEPENDENCIES = {
     "training": ("keras", "tensorflow", "scikit-learn"),
     "results": ("vmdpy", "emd-signal", "librosa"),
     "report": ("jinja2", "matplotlib"),
-    NO_STAGE: ("snakemake", "snakemake-executor-plugin-slurm", "typer"),
+    NO_STAGE: (
+        *("snakemake", "snakemake-executor-plugin-slurm", "snakemake-interface-logger-plugins"),
+        *("typer", "rich", "psutil", "watchdog"),
+    ),
 }
 _SUFFIXES = (".py", ".smk", ".j2")
 
