@@ -165,4 +165,12 @@ def test_the_real_sets_keep_their_recommendations(shared, name):
         for e in entries
     ]
     labels = [entry.label for entry in entries]
-    assert confounds(labels, np.array([row.take for row in Labelled.of(entries)]), by_name(rows), automatic_split(Labelled.of(entries))) == []
+    assert (
+        confounds(
+            labels,
+            np.array([row.take for row in Labelled.of(entries)]),
+            by_name(rows),
+            automatic_split(Labelled.of(entries)),
+        )
+        == []
+    )
