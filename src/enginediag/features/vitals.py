@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import scipy  # its subpackages load on first use
 from numpy.typing import NDArray
-from scipy import fft
 
 from enginediag.arrays import Columns, Floats, Mask, Singles
 from enginediag.features import spectrum
@@ -105,7 +105,7 @@ def vitals(batch: Batch, strokes: int | None) -> Singles:
             revolutions=_REVOLUTIONS,
         ):
             swells = _swells(samples, rate, spans)
-            lines = fft.rfft(swells / swells.mean(axis=(2, 3), keepdims=True), norm="forward")[
+            lines = scipy.fft.rfft(swells / swells.mean(axis=(2, 3), keepdims=True), norm="forward")[
                 ..., 1 : HARMONICS + 1
             ]
             rows[spans.rows, PATTERN] = (

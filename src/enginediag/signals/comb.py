@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # its subpackages load on first use
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
 from enginediag.arrays import Floats, Indices, Singles
 from enginediag.signals.envelopes import means_between, running_mean
@@ -70,8 +70,8 @@ def _lines(traces: Singles, starts: Floats, length: int, sweep: float, weights: 
     frames += (places - before).astype(np.float32) * (traces.take(rows + 1, axis=1) - frames)
     frames -= frames.mean(axis=2, keepdims=True)
     frames *= np.sin(np.pi * even).astype(np.float32) ** 1.5
-    size = fft.next_fast_len(2 * length, real=True)
-    levels = np.log(np.abs(fft.rfft(frames, size)) ** 2 + 1e-30)
+    size = scipy.fft.next_fast_len(2 * length, real=True)
+    levels = np.log(np.abs(scipy.fft.rfft(frames, size)) ** 2 + 1e-30)
     over_floor = (levels - running_mean(levels, _FLOOR_BINS)).clip(*_LINE)
     lines = np.tensordot(weights.astype(np.float32), over_floor, 1)
     lines -= lines.mean(axis=1, keepdims=True)

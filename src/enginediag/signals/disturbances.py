@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # its subpackages load on first use
 from numpy.random import Generator
-from scipy import fft
 
 from enginediag.arrays import Floats
 
@@ -86,11 +86,11 @@ def _at_level(x: Floats, level: float) -> Floats:
 
 def _filtered(x: Floats, response_db: Callable[[Floats], Floats]) -> Floats:
     """`response_db` takes octaves above `_LOWEST`. Mirroring keeps the ends from clicking."""
-    size = fft.next_fast_len(len(x), real=True)
-    cosines = fft.dct(np.pad(x, (0, size - len(x)), "reflect"))
+    size = scipy.fft.next_fast_len(len(x), real=True)
+    cosines = scipy.fft.dct(np.pad(x, (0, size - len(x)), "reflect"))
     octaves = np.linspace(0, np.log2(0.5 / _LOWEST), 64)
     gains = np.interp(np.arange(size) / (2 * size), _LOWEST * 2**octaves, 10 ** (response_db(octaves) / 20))
-    return fft.idct(cosines * gains)[: len(x)]
+    return scipy.fft.idct(cosines * gains)[: len(x)]
 
 
 def _bumps(octaves: Floats, rng: Generator) -> Floats:

@@ -4,9 +4,9 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import scipy  # its subpackages load on first use
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft
 
 from enginediag.arrays import Floats, Singles
 
@@ -24,11 +24,11 @@ def slow_traces(
     # The transform joins the two ends, where an offset or a drift would click.
     level = x - np.linspace(x[0], x[-1], len(x))
     level /= max(level.max(), -level.min()) or 1.0
-    size = fft.next_fast_len(len(x), real=True)
-    spectrum = fft.rfft(level.astype(np.float32), size, norm="forward")
-    length = fft.next_fast_len(int(np.ceil(size * to_rate / sample_rate)), real=True)
+    size = scipy.fft.next_fast_len(len(x), real=True)
+    spectrum = scipy.fft.rfft(level.astype(np.float32), size, norm="forward")
+    length = scipy.fft.next_fast_len(int(np.ceil(size * to_rate / sample_rate)), real=True)
     traces = np.zeros((len(edges_hz), length), np.float32)
-    traces[0] = fft.irfft(spectrum[: length // 2 + 1], length, norm="forward")
+    traces[0] = scipy.fft.irfft(spectrum[: length // 2 + 1], length, norm="forward")
     if not tones:
         spectrum = _without_tones(spectrum, max(round(_CELL_HZ * size / sample_rate), 1))
     # A band is taken in pieces so narrow that their power hardly aliases at the low rate.
@@ -36,7 +36,7 @@ def slow_traces(
     for trace, (low, high) in zip(traces[1:], pairwise(np.rint(edges_hz * size / sample_rate)), strict=True):
         band = spectrum[int(low) : int(high)]
         for piece in np.array_split(band, len(band) // widest + 1) if len(band) else ():
-            trace += np.abs(fft.ifft(piece, length, norm="forward")) ** 2
+            trace += np.abs(scipy.fft.ifft(piece, length, norm="forward")) ** 2
     return traces[:, : int(np.ceil(length * len(x) / size))], length * sample_rate / size
 
 

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import scipy  # its subpackages load on first use
 from numpy.typing import NDArray
-from scipy import fft
 
 from enginediag.arrays import Floats, Singles
 from enginediag.signals.envelopes import means_between, running_mean
@@ -20,13 +20,13 @@ _WHITENING_HZ = 15.0
 
 def whitened(traces: Singles, rate: float, cycle_hz: float) -> Singles:
     """The traces with flat spectra, so that no strong line leaks into every harmonic of a single cycle."""
-    size = fft.next_fast_len(traces.shape[1], real=True)
-    spectra = fft.rfft(traces - traces.mean(axis=1, keepdims=True), size)
+    size = scipy.fft.next_fast_len(traces.shape[1], real=True)
+    spectra = scipy.fft.rfft(traces - traces.mean(axis=1, keepdims=True), size)
     power = running_mean(
         np.abs(spectra).astype(float) ** 2, round(max(_WHITENING_HZ, cycle_hz) * size / rate)
     )
     power += 1e-10 * power.max(axis=1, keepdims=True) + 1e-30
-    return fft.irfft(spectra / np.sqrt(power).astype(np.float32), size)[:, : traces.shape[1]]
+    return scipy.fft.irfft(spectra / np.sqrt(power).astype(np.float32), size)[:, : traces.shape[1]]
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Lock:
         """(traces, harmonics, cycles)."""
         first, last = int(self.time_s[0] * self.rate), int(self.time_s[-1] * self.rate) + 2
         folded = means_between(self.traces[:, first:last], self._angle_times * self.rate - first)
-        spectra = fft.rfft(folded.reshape(len(folded), self.cycles, _ANGLES))
+        spectra = scipy.fft.rfft(folded.reshape(len(folded), self.cycles, _ANGLES))
         return np.ascontiguousarray(spectra[..., 1 : self.harmonics + 1].mT)
 
     @cached_property

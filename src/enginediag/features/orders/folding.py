@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import fft
+import scipy  # its subpackages load on first use
 
 from enginediag.arrays import Floats, Singles
 from enginediag.features.orders.names import BANDS
@@ -80,4 +80,4 @@ def span_spectra(values: Singles) -> Singles:
     """The power of (..., cycles, angles), with 2 * cycles points for each harmonic of the cycle."""
     window = taper(values.shape[-2])
     tapered = (values * (window / window.sum())).reshape(*values.shape[:-2], -1)
-    return np.abs(fft.rfft(tapered, 2 * window.size)) ** 2
+    return np.abs(scipy.fft.rfft(tapered, 2 * window.size)) ** 2

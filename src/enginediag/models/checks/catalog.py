@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
+import scipy  # its subpackages load on first use
 
 from enginediag.arrays import Floats
 from enginediag.features.spectrum import FLOOR, LEVELS
@@ -25,7 +25,7 @@ def band_levels(rows: Floats) -> Floats:
 
 def resonances(rows: Floats) -> Floats:
     """Of unit length, since their depth varies with speed."""
-    ripples = fft.dct(rows[:, FLOOR], norm="ortho")[:, _RIPPLES]
+    ripples = scipy.fft.dct(rows[:, FLOOR], norm="ortho")[:, _RIPPLES]
     return ripples / (np.linalg.norm(ripples, axis=1, keepdims=True) + 0.01)
 
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
+import scipy  # its subpackages load on first use
 from numpy.typing import NDArray
-from scipy import fft
 
 from enginediag.arrays import Floats, Mask
 from enginediag.features.vitals import CYCLE_BANDS, HARMONICS, PATTERN, RPM, UNEVENNESS, has_cycles
@@ -24,7 +24,7 @@ def lines(patterns: NDArray[Any]) -> Lines:
 def profile(harmonics: Lines, angles: int) -> Floats:
     """The curve over one cycle that has these first harmonics."""
     from_zero = np.concatenate([np.zeros((*harmonics.shape[:-1], 1)), harmonics], axis=-1)
-    return fft.irfft(from_zero, angles, norm="forward")
+    return scipy.fft.irfft(from_zero, angles, norm="forward")
 
 
 def turned(rows: NDArray[Any], like: Floats) -> Floats:
