@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 import enginediag as ed
 from enginediag.features import steps
 from enginediag.features.base import Decision
-from enginediag.features.catalog import COMBINATIONS, FEATURES
+from enginediag.features.catalog import FEATURES, OFFERED
 from enginediag.features.recipe import Recipe
 from enginediag.settings.parsing import parse_settings
 from enginediag.settings.subset import config_of, pick
@@ -91,7 +91,7 @@ def test_every_feature(name):
         np.testing.assert_allclose(alone[0], x[2], atol=1e-5)
 
 
-@pytest.mark.parametrize("name", [*FEATURES, *COMBINATIONS])
+@pytest.mark.parametrize("name", OFFERED)
 def test_every_feature_is_a_transformer_with_named_columns(name):
     windows = samples(seconds=4).reshape(4, -1)
     extractor = clone(ed.FeatureExtractor(name, sample_rate=RATE, rpm=1500, settings=SETTINGS))
