@@ -1,4 +1,4 @@
-"""Accuracy of the default pipelines on the three real sets under each split.
+"""Scores on the three real sets: the linear pipelines' headlines, then every pipeline under every split.
 
 python benchmarks/real_sets.py DATA, where DATA holds engine/, bearing/ and motor/ with their manifests.
 """
@@ -6,28 +6,45 @@ python benchmarks/real_sets.py DATA, where DATA holds engine/, bearing/ and moto
 import sys
 from pathlib import Path
 
-from projects import COMPARISON, OUT, comparison, run_project
-
-from enginediag.settings.project import Config
+import enginediag as ed
+from enginediag.wording import share
 
 SAMPLE_RATES = {"engine": None, "bearing": None, "motor": 16000}
 SPLITS = ("condition", "recording", "time", "window")
+RATES = ("verdict_accuracy", "missed_fault_rate", "false_alarm_rate", "unknown_rate")
+PAPERS_AND_OURS = ["vmmfcc/lstm", "vmd-cwt/cnn-svm", "spectrum/linear"]
 
 
-def cell(row: dict[str, str]) -> str:
-    accuracy, low, high = (100 * float(row[name]) for name in ("accuracy", "ci_low", "ci_high"))
-    return f"{accuracy:.1f} ({low:.0f} to {high:.0f})"
+def compared(name, pipelines, split="auto"):
+    manifest = Path(sys.argv[1], name, "recordings.csv")
+    return ed.compare(manifest, pipelines, sample_rate=SAMPLE_RATES[name], evaluation={"split": split})
+
+
+def print_row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    pipelines = " | ".join(f"`{name}`" for name in Config().pipelines)
-    print(f"| Split | Set | Chance | {pipelines} |\n|---|---|--:|--:|--:|--:|--:|")
+    print_row(
+        "Set",
+        "Pipeline",
+        "Accuracy",
+        "95% interval",
+        "Verdicts right",
+        "Missed faults",
+        "False alarms",
+        "Unknown",
+    )
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    for name in SAMPLE_RATES:
+        for row in compared(name, ["spectrum/linear", "combined/linear"]).itertuples():
+            interval, rates = f"{share(row.ci_low)} to {share(row.ci_high)}", (getattr(row, r) for r in RATES)
+            print_row(f"`{name}`", f"`{row.pipeline}`", share(row.accuracy, 1), interval, *map(share, rates))
+    print()
+    print_row("Split", "Set", "Chance", *(f"`{pipeline}`" for pipeline in PAPERS_AND_OURS))
+    print("|---|---|--:|--:|--:|--:|")
     for split in SPLITS:
-        for name, rate in SAMPLE_RATES.items():
-            manifest = Path(sys.argv[1], name, "recordings.csv").resolve()
-            config = {"recordings": str(manifest), "sample_rate": rate, "evaluation": {"split": split}}
-            run_project(OUT / name, config, COMPARISON)
-            rows = comparison(OUT / name)
-            assert {row["split"] for row in rows} == {split}
-            chance = 100 * float(rows[0]["chance"])
-            print(f"| `{split}` | `{name}` | {chance:.0f} | {' | '.join(map(cell, rows))} |", flush=True)
+        for name in SAMPLE_RATES:
+            table = compared(name, PAPERS_AND_OURS, split)
+            accuracies = (f"{100 * accuracy:.1f}" for accuracy in table.window_accuracy)
+            print_row(f"`{split}`", f"`{name}`", f"{100 * table.chance[0]:.0f}", *accuracies)
