@@ -9,6 +9,12 @@ min_version("9.27")
 
 
 include: "rules/common.smk"
+include: "rules/paths/recordings.smk"
+include: "rules/paths/checkpoints.smk"
+include: "rules/paths/features.smk"
+include: "rules/paths/training.smk"
+include: "rules/paths/verdicts.smk"
+include: "rules/resources.smk"
 include: "rules/gpu.smk"
 include: "rules/catalog.smk"
 

@@ -24,7 +24,7 @@ SOURCE = {
     "features": ("decompose", "features", "rules/features.smk", "scripts/features"),
     "training": (
         *("models", "pipeline", "diagnose", "evaluate", "wording.py"),
-        *("rules/common.smk", "rules/training.smk", "scripts/training"),
+        *("rules/common.smk", "rules/paths", "rules/training.smk", "scripts/training"),
         *("rules/gpu.smk", "workflow/devices.py"),
     ),
     "results": (
@@ -42,7 +42,7 @@ SOURCE = {
     # Settings reach a job as values, and those are in its digest.
     NO_STAGE: (
         *("settings", "config.py", "cli", "analyze", "monitor", "training.py", "snakemake"),
-        *("rules/publishing.smk", "scripts/publishing"),
+        *("rules/resources.smk", "rules/publishing.smk", "scripts/publishing"),
     ),
 }
 DEPENDENCIES = {
