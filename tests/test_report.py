@@ -1,5 +1,6 @@
 import base64
 import re
+import shutil
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -124,9 +125,9 @@ def test_labels_stay_text_on_the_page_and_in_figures(project):
 
 def test_drawing_again_gives_the_same_bytes(project):
     before = {file: file.read_bytes() for file in Path("results/figures").iterdir()}
-    jobs = run(
-        project, "results/figures", "--forcerun", "draw_features", "draw_layers", "figures", "publish_folder"
-    )
+    for folder in ("figures", "cache/figures", "cache/draw_features", "cache/draw_layers"):
+        shutil.rmtree(f"results/{folder}")
+    jobs = run(project, "results/figures")
     assert (jobs["draw_features"], jobs["draw_layers"], jobs["figures"]) == (2, 1, 1)
     assert before == {file: file.read_bytes() for file in Path("results/figures").iterdir()}
 

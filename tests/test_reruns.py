@@ -144,6 +144,18 @@ def test_a_clean_run_on_one_core_agrees_even_after_a_kill(story, tmp_path):
     assert outcome(clean) == outcome(story.project)
 
 
+def test_jobs_that_outlive_a_killed_snakemake_do_not_end_the_next_run_early(tmp_path):
+    make_project(tmp_path, {"pipelines": ["spectrum/linear"]})
+    victim = subprocess.Popen(command(tmp_path, COMPARISON), stderr=subprocess.DEVNULL)
+    while not any(tmp_path.glob("results/cache/logs/ingest/*.log")):
+        assert victim.poll() is None
+        time.sleep(0.005)
+    victim.kill()
+    while not any(tmp_path.glob("results/cache/ingest/*")):
+        time.sleep(0.05)
+    assert run(tmp_path, COMPARISON)["ingest"] == 0 and table(tmp_path, "tables/comparison.csv")
+
+
 def test_library_code_reruns_its_stage_and_what_follows(story, tmp_path):
     root = clone(tmp_path)
     with (root / "src/enginediag/models/heads/svm.py").open("a") as file:
