@@ -24,7 +24,7 @@ def print_row(*cells):
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-if __name__ == "__main__":
+def print_headlines():
     print_row(
         "Set",
         "Pipeline",
@@ -40,7 +40,9 @@ if __name__ == "__main__":
         for row in compared(name, ["spectrum/linear", "combined/linear"]).itertuples():
             interval, rates = f"{share(row.ci_low)} to {share(row.ci_high)}", (getattr(row, r) for r in RATES)
             print_row(f"`{name}`", f"`{row.pipeline}`", share(row.accuracy, 1), interval, *map(share, rates))
-    print()
+
+
+def print_splits():
     print_row("Split", "Set", "Chance", *(f"`{pipeline}`" for pipeline in PAPERS_AND_OURS))
     print("|---|---|--:|--:|--:|--:|")
     for split in SPLITS:
@@ -48,3 +50,9 @@ if __name__ == "__main__":
             table = compared(name, PAPERS_AND_OURS, split)
             accuracies = (f"{100 * accuracy:.1f}" for accuracy in table.window_accuracy)
             print_row(f"`{split}`", f"`{name}`", f"{100 * table.chance[0]:.0f}", *accuracies)
+
+
+if __name__ == "__main__":
+    print_headlines()
+    print()
+    print_splits()
