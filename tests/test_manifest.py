@@ -181,3 +181,9 @@ def test_only_an_evident_speed_is_written(tmp_path, name, rpm):
     init_project(project, takes)
     (row,) = read_csv(project / "recordings.csv")
     assert (row["label"], row.get("rpm")) == ("ok", rpm)
+
+
+def test_a_speed_as_spreadsheets_write_it(parse):
+    cells = ["1500 RPM", "1\u00a0500", "1.5E+03", "idle", "800 900"]
+    entries = parse("path,label,rpm\n" + "".join(f"{n}.wav,ok,{cell}\n" for n, cell in enumerate(cells)))
+    assert [entry.rpm for entry in entries] == [1500, 1500, 1500, None, None]

@@ -184,7 +184,7 @@ def _entry(row: dict[str, str], folder: Path, delimiter: str) -> Entry:
         if cell and (match := _FOR_A_SENSOR.fullmatch(header)):
             of_sensors[match[2]][match[1]] = cell
     # A speed in words, such as `idle`, is a condition and no more.
-    speed = re.fullmatch(r"([\d.,]*\d)\s*(?:rpm)?", row.get("rpm", ""), re.I)
+    speed = re.fullmatch(r"(\d\d?\s\d{3}|[\d.,]*\d(?:e\+?\d\d?)?)\s*(?:rpm)?", row.get("rpm", ""), re.I)
     return Entry(
         name,
         label=row["label"],
@@ -192,7 +192,7 @@ def _entry(row: dict[str, str], folder: Path, delimiter: str) -> Entry:
         start_s=start,
         end_s=end,
         columns=row,
-        rpm=(_number({"rpm": speed[1]}, "rpm", delimiter) or None) if speed else None,
+        rpm=(_number({"rpm": _squeezed(speed[1])}, "rpm", delimiter) or None) if speed else None,
         overrides={sensor: _sensor_fields(cells, folder, delimiter) for sensor, cells in of_sensors.items()},
         **_sensor_fields(row, folder, delimiter),
     )
