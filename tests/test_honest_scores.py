@@ -13,6 +13,7 @@ from enginediag.config import parse_config
 from enginediag.evaluate.giveaways import giveaways
 from enginediag.evaluate.in_memory import InMemory
 from enginediag.evaluate.project import Project
+from enginediag.evaluate.robustness import with_robustness
 from enginediag.io.manifest import read_manifest
 from enginediag.report.findings import answer
 from enginediag.simulate import simulate_take
@@ -38,6 +39,7 @@ def verdict_on(manifest, **settings):
     project = Project(parse_config({"pipelines": ["spectrum/linear"]} | settings), read_manifest(manifest))
     run = InMemory(project)
     score = run.score(project.comparison[0])
+    score = with_robustness(score, run.robustness(project.comparison[0], score))
     return answer([score], {}, project.states, giveaways(project, run.survey, run.ingested)), score
 
 
