@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import locale
 import platform
 import shutil
 import sys
@@ -392,6 +393,7 @@ def test_collected_examples(shared):
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):  # where Dewesoft's library runs
         expectations = [row for row in expectations if not row["file"].endswith(".dxd")]
     assert expectations
+    before = locale.setlocale(locale.LC_ALL)
     for row in expectations:
         try:
             got = read(folder / row["file"], row["channel"] or None)
@@ -404,3 +406,4 @@ def test_collected_examples(shared):
         assert len(got.samples) == int(row["n_samples"]), row["file"]
         assert np.sqrt(np.mean(got.samples**2)) == pytest.approx(float(row["rms"]), rel=1e-3), row["file"]
         assert row["unit"] in ("", got.unit), row["file"]
+        assert locale.setlocale(locale.LC_ALL) == before, row["file"]

@@ -1,11 +1,13 @@
 """Dewesoft data files, through the maker's own library."""
 
+import locale
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Lock
 from typing import Any
 
 from enginediag.errors import InputError
@@ -15,6 +17,18 @@ from enginediag.io.clock import Clock, Stated
 # The index at the head of a file names each stream, with the offsets of its first and last page.
 _INDEX_BYTES, _PAGE_BYTES = 4096, 512
 _LAST_PAGE = re.compile(rb"[A-Z]{3}[\w\0]{5}\0.{4}\0{3}(\0.{4}\0{3})", re.S)
+_ONE_READER = Lock()
+
+
+@contextmanager
+def _locale_kept() -> Iterator[None]:
+    """The library sets the whole process's locale to C, after which text files would be read as ASCII."""
+    with _ONE_READER:
+        before = locale.setlocale(locale.LC_ALL)
+        try:
+            yield
+        finally:
+            locale.setlocale(locale.LC_ALL, before)
 
 
 @contextmanager
@@ -43,7 +57,7 @@ def channels(path: Path, encoding: str | None) -> list[Channel]:
     # The library crashes the whole process on a cut file.
     if max([_INDEX_BYTES, *pages]) + _PAGE_BYTES > path.stat().st_size:
         raise truncated("its index points past its end")
-    with _open(path) as file:
+    with _locale_kept(), _open(path) as file:
         return [
             Channel(
                 key,
@@ -63,7 +77,7 @@ def _is_waveform(channel: Any) -> bool:
 
 
 def _load(path: Path, key: str) -> Loaded:
-    with _open(path) as file:
+    with _locale_kept(), _open(path) as file:
         channel = file[key]
         if not _is_waveform(channel):
             raise InputError(f"The channel '{key}' is no waveform. Set `channel` to another.")
