@@ -21,6 +21,7 @@ from enginediag.report.choices import read_choices
 from enginediag.report.coverage import coverage, coverage_cautions
 from enginediag.report.layer_figures import embed
 from enginediag.report.score_figures import draw_confusion
+from enginediag.report.sensors import sensor_advice
 from enginediag.report.timeline import MOST_BARS, timeline
 
 LABELS = ["<b>", "=1+1", "_a/b", "$x$ 失火"]
@@ -250,6 +251,14 @@ def test_weak_scores_are_called_weak(changes, words, supported):
     assert findings.answer([score(**changes)], {}, ["x", "y"]).supported == supported
 
 
+def test_a_sensor_that_adds_false_alarms_is_not_called_harmless():
+    head, fan = (score(missed_fault_rate=0, false_alarm_rate=rate, weight=0.5) for rate in (0.2, 0.6))
+    assert "0% and 20% with 'head' alone, and 0% and 60% together" in sensor_advice(
+        fan | {"sensors": {"head": head, "fan": fan}}
+    )
+    assert "false alarms" not in sensor_advice(head | {"sensors": {"head": head, "fan": head}})
+
+
 def test_narrow_coverage_is_named():
     def problems(rows, split="condition", simulated=False):
         entries = [
@@ -269,6 +278,8 @@ def test_narrow_coverage_is_named():
     assert "'ok'" not in narrow + problems(wide)
     assert "does not hold out a whole condition" in problems(wide, "recording")
     assert "simulated" in problems(wide, simulated=True)
+    by_rpm = [("ok", {"rpm": rpm}) for rpm in ("800", "900", "1000")]
+    assert "whole rpm" not in problems(by_rpm) and "whole rpm" in problems(by_rpm, "recording")
 
 
 @pytest.mark.parametrize(

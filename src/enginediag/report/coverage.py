@@ -20,7 +20,9 @@ class Caution(NamedTuple):
 
 
 def _distinct(cells: Iterable[str]) -> list[str]:
-    return sorted({category(cell): cell for cell in cells if cell}.values())
+    """Shorter first, so that 900 comes before 1000."""
+    spellings = {category(cell): cell for cell in cells if cell}
+    return sorted(spellings.values(), key=lambda cell: (len(cell), cell))
 
 
 def coverage(entries: Sequence[Entry], rows: Sequence[Labelled]) -> list[dict[str, Any]]:
@@ -63,6 +65,8 @@ def _variety(rows: list[dict[str, Any]], columns: tuple[str, ...], what: str, sp
                 f"'{columns[0]}' column.",
             )
         ]
+    # Without a column of its own, the condition is the rpm.
+    is_held_out = split in present or (split == "condition" and "rpm" in present)
     cautions = []
     for column in present:
         if single := [row["state"] for row in rows if len(row["values"][column]) == 1]:
@@ -74,11 +78,11 @@ def _variety(rows: list[dict[str, Any]], columns: tuple[str, ...], what: str, sp
                 problem += f" A model may have learned the {column} and not the state."
             remedy = f"Record {'each state' if len(single) == len(rows) else listed(single)} with another "
             cautions.append(Caution(problem, f"{remedy}{what}."))
-        elif split not in present and any(row["values"][column] for row in rows):
+        elif not is_held_out and any(row["values"][column] for row in rows):
             cautions.append(
                 Caution(
                     f"The '{split}' split does not hold out a whole {column}, so expect less at a new one.",
-                    f"Set evaluation.split to '{column}' to measure that.",
+                    f"Set evaluation.split to '{column}' to test on a new {what}.",
                 )
             )
     return cautions
@@ -100,7 +104,7 @@ def coverage_cautions(rows: list[dict[str, Any]], split: str, simulated: bool) -
     cautions = _variety(rows, SPEED_COLUMNS, "speed or load", split)
     if simulated:
         remedy = "Record a real engine, and name the manifest of its recordings in config.yaml."
-        cautions.insert(0, Caution("The recordings come from one simulated engine.", remedy))
+        cautions.insert(0, Caution("The recordings are simulated.", remedy))
     else:
         cautions += _variety(rows, ENGINE_COLUMNS, "engine", split)
     grouped = [row["state"] for row in rows if row["takes"] == 1 and row["values"].get("group")]

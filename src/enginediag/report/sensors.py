@@ -21,8 +21,12 @@ def sensor_advice(score: Score) -> str:
     ]
     text = f"Worth mounting: {listed(worth)}. With {score['pipeline']}, '{best}' alone gets "
     text += f"{share(alone['accuracy'], 1)}, and all sensors together {share(score['accuracy'], 1)}."
+    rates = [[own[name] for name in ("missed_fault_rate", "false_alarm_rate")] for own in (alone, score)]
+    if rates[0] != rates[1] and None not in rates[0]:
+        one, fused = (" and ".join(map(share, own)) for own in rates)
+        text += f" Missed faults and false alarms are {one} with '{best}' alone, and {fused} together."
     if spare := [name for name in sensors if name not in worth and name not in useless]:
-        text += f" {listed(spare)} added nothing here, but can stand in for a dead sensor."
+        text += f" {listed(spare)} added no accuracy here, but can stand in for a dead sensor."
     if unneeded := [name for name in useless if name not in worth]:
         text += f" Not shown to beat guessing alone: {listed(unneeded)}."
     return text
