@@ -20,6 +20,7 @@ from enginediag.models.backend import keep_keras_loaded
 from enginediag.models.base import TrainingSet
 from enginediag.models.catalog import CLASSIFIERS
 from enginediag.settings.parsing import parse_settings
+from enginediag.simulate import write_export
 
 QUICK = {"epochs": 10, "learning_rate": 0.02}
 CONFIG = parse_settings(
@@ -89,6 +90,14 @@ def test_one_state_gives_a_detector_that_needs_no_other_window(tmp_path):
     model = ed.train(frame, spectrum={"window_s": 0.1})
     assert model.card["pipeline"] == "spectrum/novelty"
     assert model.diagnose(ed.Recording(hum("worn", 0, seconds=0.1), RATE)).diagnosis == "unknown"
+
+
+def test_a_model_of_the_simulator_s_exports_says_so(tmp_path):
+    paths = [tmp_path / f"{take}.txt" for take in range(2)]
+    for take, path in enumerate(paths):
+        write_export(path, "normal", 800, take, duration_s=1, sample_rate=RATE)
+    card = ed.train(pd.DataFrame({"path": paths, "label": "normal", "channel": "microphone"})).card
+    assert card["simulated"] and card["validation"].startswith("Trained on simulated data.")
 
 
 def test_files_of_two_models_or_reordered_states_are_refused(manifest, tmp_path):

@@ -13,6 +13,7 @@ from enginediag.io.quality import quality
 from enginediag.io.recording import Recording
 from enginediag.signals.sources import Source, by_file, read_sources
 from enginediag.signals.take import Signal
+from enginediag.simulate import is_simulated
 
 MOST_UPSAMPLING = 10
 
@@ -60,6 +61,7 @@ def _prepared(source: Source, recording: Recording, to_rate: float | None) -> tu
         "recorded_rate": recording.sample_rate,
         "unit": recording.unit,
         "channel": recording.channel,
+        "simulated": is_simulated(source.path),
         "quality": quality(recording),
         "properties": file_properties(recording, source.path),
         **identity(recording),

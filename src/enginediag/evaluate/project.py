@@ -14,7 +14,7 @@ from enginediag.features.catalog import FEATURES, parts_of
 from enginediag.io.manifest import Entry
 from enginediag.models.catalog import DETECTOR_ONLY
 from enginediag.pipeline.healthy import healthy_states
-from enginediag.settings.project import SIMULATED, Config
+from enginediag.settings.project import Config
 from enginediag.signals.sources import Source, sensor_sources, speed_sources
 
 MAX_RECORDINGS = 20_000
@@ -22,7 +22,7 @@ MAX_RECORDINGS = 20_000
 
 class Project:
     def __init__(self, config: Config, entries: Sequence[Entry]) -> None:
-        self.config, self.simulated = config, config.recordings == SIMULATED
+        self.config = config
         self.labelled = [entry for entry in entries if entry.label]
         self.unlabelled = [entry for entry in entries if not entry.label]
         self.states = sorted({entry.label for entry in self.labelled})

@@ -70,9 +70,9 @@ def survey(project: Project, ingested: Mapping[str, Ingested]) -> Survey:
     rows = Labelled.of(project.labelled, config.evaluation.split, links)
     linked = [rows[row].name for row in sorted({row for link in links for row in link})]
     speeds = [entry.rpm for entry in project.labelled if entry.rpm]
-    found = Survey(
-        rows, outlines, mountings, project.simulated, linked, [min(speeds), max(speeds)] if speeds else None
-    )
+    nominal_rpm = [min(speeds), max(speeds)] if speeds else None
+    simulated = all(notes["simulated"] for own in ingested.values() for _, notes in own)
+    found = Survey(rows, outlines, mountings, simulated, linked, nominal_rpm)
     for name in project.extracted:
         found.folds(name, config)  # refuses a split that leaves nothing to test
     return found

@@ -24,6 +24,7 @@ from enginediag.report.coverage import coverage, coverage_cautions, link_caution
 from enginediag.report.html import render
 from enginediag.report.sensors import sensor_advice
 from enginediag.report.timeline import Timeline, timeline
+from enginediag.settings.project import SIMULATED
 
 MOST_TIMELINES = 50
 PACKAGES = "enginediag snakemake numpy scipy numba scikit-learn tensorflow keras pyarrow matplotlib"
@@ -79,19 +80,19 @@ def write_report(
         *findings.split_cautions(scores, novelty),
         *link_cautions(survey),
         *findings.score_cautions(scores),
-        *coverage_cautions(covered, novelty["split"], project.simulated),
+        *coverage_cautions(covered, novelty["split"], survey.simulated),
         *findings.quality_cautions(rows["quality"]),
         *(caution for name in learned if name in choices for caution in choices[name].cautions),
     ]
     best = findings.ranked(scores)[0] if scores else None
     disturbed = {score["pipeline"]: str(score["disturbed"]["accuracy"]) for score in scores}
     compared = [row | {"disturbed": disturbed[row["pipeline"]]} for row in rows["comparison"]]
-    settings = {
-        name: own for name, own in asdict(project.config).items() if name != "simulation" or project.simulated
-    }
+    settings = asdict(project.config)
+    if project.config.recordings != SIMULATED:
+        del settings["simulation"]
     page = render(
         "page.html.j2",
-        simulated=project.simulated,
+        simulated=survey.simulated,
         answer=findings.answer(scores, novelty, project.states, confounds),
         best=best,
         confounded=bool(confounds),

@@ -87,7 +87,7 @@ class Variants:
 
     @cached_property
     def _names(self) -> str:
-        return digest([[entry.name, entry.rpm] for entry in self.project.labelled], self.project.simulated)
+        return digest([[entry.name, entry.rpm] for entry in self.project.labelled])
 
     def _folded(self, sensor: str, features: str, config: Config) -> list[Any]:
         """A sensor's recordings, and how they are cut into folds."""
