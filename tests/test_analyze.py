@@ -92,6 +92,13 @@ def test_the_views_put_a_known_burst_in_its_place(tmp_path):
     assert result["cycle_variation"]["rms"] < 0.002
 
 
+def test_a_few_revolutions_still_show_neighbouring_orders(tmp_path):
+    angle = 2 * np.pi * 20 * np.arange(1800) / RATE
+    x = sum(np.sin(order * angle) / order for order in (0.5, 1, 1.5))
+    result = found(*table(tmp_path, x=x, speed=np.full(len(x), 1200)), "--speed-channel", "speed")
+    assert [one["order"] for one in result["orders"]] == [0.5, 1, 1.5]
+
+
 def test_a_speed_source_alone_gives_the_speed(tmp_path):
     pulses = np.arange(RATE) % 400 < 20
     assert found(*table(tmp_path, p=pulses), "--tacho", "p", "--pulses-per-rev", 1)["rpm"] == pytest.approx(

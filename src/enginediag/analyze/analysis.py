@@ -121,9 +121,8 @@ def _speed_warning(analysis: Analysis) -> str:
     if np.isnan(rpm):
         if setup.speed_channels:
             return f"The channel '{setup.speed_channels[0]}' shows no running machine. Check the pickup."
-        return (
-            "No speed was found: the machine is stopped, or too faint. Try another channel, --rpm or --tacho."
-        )
+        options = "or --tacho" if setup.rpm else "--rpm or --tacho"
+        return f"No speed was found: the machine is stopped, or too faint. Try another channel, {options}."
     if not setup.states_rpm:
         return "Give --strokes and --cylinders, --rpm or --tacho to have revolutions, not only cycles."
     if setup.rpm and abs(setup.rpm / rpm - 1) > NOMINAL_TOLERANCE:

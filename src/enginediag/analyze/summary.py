@@ -20,7 +20,9 @@ def strongest_lines(spectrum: OrderSpectrum, highest: float = math.inf) -> Indic
     """The places of the highest peaks that stand clear of their surroundings, highest first."""
     amplitude = spectrum.amplitude[spectrum.orders <= highest]
     inner = amplitude[1:-1]
-    peaks = 1 + np.flatnonzero((inner > amplitude[:-2]) & (inner >= amplitude[2:]))
+    # The spectrum of one or two revolutions has no points between its lines, so a line need not be a peak.
+    is_coarse = len(inner) > 0 and spectrum.orders[1] >= 0.5
+    peaks = 1 + np.flatnonzero(is_coarse | ((inner > amplitude[:-2]) & (inner >= amplitude[2:])))
     floors = np.array([np.percentile(amplitude[max(peak - 32, 0) : peak + 33], 25) for peak in peaks])
     peaks = peaks[amplitude[peaks] > np.maximum(PROMINENCE * floors, amplitude.max() / 1000)]
     return peaks[np.argsort(-amplitude[peaks])[:PEAKS]]

@@ -149,8 +149,8 @@ def _orders(album: Album, analysis: Analysis, views: AngleViews) -> None:
     caption = "The order spectrum: its low orders, and all of it on a log scale."
     if firing := analysis.firings_per_rev:
         caption += (
-            f" The firing order, {firing:g}, and its multiples are shaded. Lines between them come from "
-            "cylinders that differ, or that lie at different distances from the sensor."
+            f" The firings come at order {firing:g}, which is shaded with its multiples. Lines between "
+            "them come from cylinders that differ, or that lie at different distances from the sensor."
         )
     with album.figure("orders", "Orders", caption, 3.3) as figure:
         low, whole = figure.subplots(2, height_ratios=[1.5, 1])

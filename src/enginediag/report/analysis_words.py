@@ -24,7 +24,11 @@ def _name(one: dict[str, Any]) -> str:
 
 
 def subject(found: dict[str, Any]) -> str:
-    parts = [found["recording"], found["channel"], f"{found['duration_s']:.4g} s"]
+    parts = [
+        found["recording"],
+        found["channel"] and f"channel {found['channel']}",
+        f"{found['duration_s']:.4g} s",
+    ]
     rate = f" at {found['sample_rate']:.6g} Hz" if found["sample_rate"] else ""
     return ", ".join(filter(None, parts)) + rate + (" (simulated data)" if found["simulated"] else "")
 
@@ -39,7 +43,7 @@ def _speed(found: dict[str, Any]) -> dict[str, str]:
     cycles = f"{len(values)} whole cycle{'s' * (len(values) > 1)}"
     return {
         "Speed": f"{span} {unit} in {cycles}, from {SOURCES[found['speed_source']]}",
-        "Over time": ", ".join(f"{values[at]:.{digits}f} at {curve['time_s'][at]:.1f} s" for at in shown),
+        "Over time": ", ".join(f"{values[at]:.{digits}f} at {curve['time_s'][at]:.2f} s" for at in shown),
     }
 
 
