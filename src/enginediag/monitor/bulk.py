@@ -40,12 +40,10 @@ def entries_of(paths: Sequence[Path], options: Entry, rpm_from_name: bool = Fals
     entries = []
     for path in paths:
         if is_manifest(path):
-            entries += [
-                replace(
-                    row, **{name: getattr(options, name) for name in _OPTIONS if getattr(row, name) is None}
-                )
-                for row in read_manifest(path)
-            ]
+            for row in read_manifest(path):
+                given = file_entry(options, row.name, row.path, rpm_from_name)
+                empty = [name for name in _OPTIONS if getattr(row, name) is None]
+                entries.append(replace(row, **{name: getattr(given, name) for name in empty}))
         else:
             files = find_recordings(path) if os.path.isdir(path) else [path]  # noqa: PTH112
             entries += [file_entry(options, printable(file), file, rpm_from_name) for file in files]
