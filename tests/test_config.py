@@ -60,3 +60,8 @@ def test_a_repeated_key_is_refused(tmp_path):
     (tmp_path / "config.yaml").write_text("lstm: {units: 5}\nlstm: {epochs: 2}\n")
     with pytest.raises(InputError, match="line 2 sets 'lstm' again"):
         load_config(tmp_path)
+
+
+def test_a_typo_on_the_command_line_is_not_blamed_on_the_file_alone():
+    with pytest.raises(InputError, match="or --config: 'sede' is not a setting"):
+        load_config(ROOT, {"sede": 1})

@@ -51,4 +51,4 @@ def load_config(project: Path, overrides: dict[str, Any] | None = None) -> Confi
             f"{path}: not valid YAML. Save it as UTF-8 and indent with spaces.\n{error}"
         ) from None
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}{' or --config' if overrides else ''}: {error}") from None

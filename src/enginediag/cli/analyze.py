@@ -37,7 +37,7 @@ def analyze(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     report: Annotated[Path | None, typer.Option(help="Draw it all on this HTML page.")] = None,
 ) -> None:
-    """Show a recording's speed, orders and cycle, and find a weak cylinder. It needs no training."""
+    """Show a recording's speed, orders and cylinders. It needs no training."""
     from enginediag.analyze.analysis import analyze_file
     from enginediag.analyze.setup import Setup
     from enginediag.analyze.summary import summary

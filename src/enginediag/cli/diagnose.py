@@ -36,7 +36,9 @@ def diagnose(
     files: Annotated[
         list[Path], typer.Argument(help="Recordings, folders and manifests, or - for a WAV stream.")
     ],
-    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list, or a line a second.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print a JSON list. A stream gets one object a line.")
+    ] = False,
     table: Annotated[Path | None, typer.Option("--csv", help="Write the verdicts to this CSV file.")] = None,
     fail_on_fault: Annotated[
         bool, typer.Option("--fail-on-fault", help="Exit with 3 if any verdict is not healthy.")

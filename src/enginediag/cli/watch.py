@@ -48,7 +48,7 @@ def watch(
     once: Annotated[bool, typer.Option("--once", help="End when no file is left to do.")] = False,
     cores: Cores = None,
 ) -> None:
-    """Diagnose each file of a folder once it is completely written, until Ctrl-C."""
+    """Diagnose each new file of a folder. It waits until a file is whole, and runs until Ctrl-C."""
     from enginediag.checks import as_number
     from enginediag.io.finding import LOG_HEADER
     from enginediag.monitor.bulk import Workers

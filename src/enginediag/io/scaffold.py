@@ -143,10 +143,11 @@ def _advice(entries: list[Entry]) -> Iterator[str]:
         except InputError:
             needs["Fill in `sample_rate`, as --sample-rate does, in Hz"].append(entry.name)
     for need, names in needs.items():
-        yield f"{need}: {_some(names)}."
+        yield f"{need}: {f'all {len(names)} recordings' if len(names) == len(entries) > 1 else _some(names)}."
     if rates and max(rates) > min(rates) * (1 + AGREEMENT):
         listed = _some(list(dict.fromkeys(f"{rate:.6g}" for rate in sorted(rates))))
-        yield f"The rates are mixed ({listed} Hz). Set `sample_rate` in config.yaml to resample them."
+        setting = f"`sample_rate: {min(rates):.6g}`"
+        yield f"The rates are mixed ({listed} Hz). Set {setting} in config.yaml to resample them."
 
 
 def _some(names: list[str], count: int = 8) -> str:

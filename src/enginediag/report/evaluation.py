@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from enginediag.evaluate.stored import Evaluation
-from enginediag.report.tables import Column, Table, percent, tabulate
+from enginediag.report.tables import MOST_ROWS, Column, Table, percent, tabulate
 from enginediag.wording import listed, rate_text
 
 RATES = {
@@ -65,6 +65,7 @@ def write_page(path: Path, evaluation: Evaluation, validation: str) -> None:
         expected = "unknown" if row["label"] in evaluation.unseen_states else row["label"]
         return row.get("diagnosis", "").casefold() != expected.casefold()
 
+    rest = "the --json output" if len(rows) > MOST_ROWS else ""
     page = render(
         "evaluation.html.j2",
         evaluation=evaluation,
@@ -74,8 +75,6 @@ def write_page(path: Path, evaluation: Evaluation, validation: str) -> None:
         notes=_notes(evaluation),
         validation=validation,
         confusion=_confusion(evaluation),
-        verdicts=tabulate(
-            "Verdicts that differ from the label are marked.", rows, columns, "the --json output", is_wrong
-        ),
+        verdicts=tabulate("Verdicts that differ from the label are marked.", rows, columns, rest, is_wrong),
     )
     path.write_text(page, encoding="utf-8", errors="backslashreplace")
