@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from scipy import signal
 
+from enginediag.analyze.views import angle_views
 from enginediag.features.orders.names import CRANK_NAMES, FEATURE_NAMES
 from enginediag.features.orders.rows import order_features
 from enginediag.features.orders.speed import NominalSpeed, speed_of
-from enginediag.features.orders.views import cycle_views, mean_views
 from enginediag.io.read import read
+from enginediag.io.recording import Recording
 from enginediag.models.base import TrainingSet
 from enginediag.models.heads.linear import Linear
 from enginediag.settings.machine import MachineSettings
@@ -146,19 +147,22 @@ def test_only_a_plain_machine_falls_back_on_its_nominal_speed():
     assert np.isnan(speed_of(x, RATE, PLAIN, None).rpm).all()
 
 
+def views(x, speed):
+    return angle_views(Recording(x, RATE), speed, revolutions=2)
+
+
 def test_views_show_the_firing_order_and_the_missing_blow():
     takes = [take(state, 800) for state in ("normal", "misfire_3")]
-    healthy, misfiring = (cycle_views(t["accelerometer"], RATE, encoder_speed(t), strokes=4) for t in takes)
+    healthy, misfiring = (views(t["accelerometer"], encoder_speed(t)) for t in takes)
     assert healthy.has_reference
-    assert healthy.orders[healthy.envelope_spectrum_db.argmax()] == 3
-    lost = (misfiring.map_db - healthy.map_db).mean(axis=0)
-    assert 230 <= healthy.angles_deg[lost.argmin()] <= 330  # cylinder 3 fires third
-    assert cycle_views(takes[0]["microphone"], RATE, steady(np.nan, 3), strokes=4) is None
+    assert healthy.envelope_orders.orders[healthy.envelope_orders.amplitude.argmax()] == 3
+    lost = (misfiring.band_db - healthy.band_db).mean(axis=0)
+    assert 230 <= healthy.edges_deg[lost.argmin()] <= 330  # cylinder 3 fires third
+    assert views(takes[0]["microphone"], steady(np.nan, 3)) is None
 
 
 def test_views_without_a_reference_are_turned_to_fit():
     x = take("normal", 800)["accelerometer"]
-    first, later = (cycle_views(y, RATE, speed_of(y, RATE, DIESEL, 800), strokes=4) for y in (x, x[1234:]))
-    assert np.corrcoef(later.aligned_to(first).map_db.ravel(), first.map_db.ravel())[0, 1] > 0.9
-    assert mean_views([first, later]).map_db.std() > 0.95 * first.map_db.std()
+    first, later = (views(y, speed_of(y, RATE, DIESEL, 800)) for y in (x, x[1234:]))
+    assert np.corrcoef(later.band_db_aligned_to(first).ravel(), first.band_db.ravel())[0, 1] > 0.9
     assert not first.has_reference

@@ -10,6 +10,7 @@ from enginediag.io.recording import BLOCK, Recording
 from enginediag.signals.angle import OrderSpectrum, order_spectrum
 from enginediag.signals.envelopes import means_between, slow_traces
 from enginediag.signals.speed import Speed
+from enginediag.signals.tacho import ReferencedSpeed
 
 HIGHEST_HZ = 20_000
 BAND_EDGES = 2 ** np.arange(-5, 0.1, 0.5)  # half octaves, as shares of the highest frequency used
@@ -39,6 +40,18 @@ class AngleViews:
     band_db: Floats  # (bands, angles) of the mean cycle, over each band's own mean
     cycle_db: Singles  # (cycles, angles) of the envelope, over its mean
     cycle_rms: Floats
+    has_reference: bool  # whether 0 degrees is cylinder 1's firing top dead centre
+
+    @property
+    def band_centres_hz(self) -> Floats:
+        return np.sqrt(self.bands_hz.prod(axis=1))
+
+    def band_db_aligned_to(self, other: "AngleViews") -> Floats:
+        """`band_db`, turned to fit the other's best, unless both have a reference."""
+        if self.has_reference and other.has_reference:
+            return self.band_db
+        fits = np.fft.irfft((np.fft.rfft(other.band_db) * np.fft.rfft(self.band_db).conj()).sum(axis=0))
+        return np.roll(self.band_db, fits.argmax(), axis=1)
 
 
 def _rms_and_kurtosis(x: Floats) -> tuple[float, float]:
@@ -93,4 +106,5 @@ def angle_views(signal: Recording, speed: Speed, revolutions: int) -> AngleViews
         _over_mean_db(np.array([folded(band).mean(axis=0) for band in bands]), 1).astype(float),
         _over_mean_db(folded(ringing), None),
         np.array([x[start:end].std() for start, end in bounds]),
+        isinstance(speed, ReferencedSpeed),
     )

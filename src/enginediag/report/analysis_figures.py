@@ -184,7 +184,7 @@ def _around_the_cycle(album: Album, analysis: Analysis, views: AngleViews) -> No
         "Band energy in the mean cycle. Each impact, such as a combustion or a valve closing, is a streak."
     )
     with album.figure("bands", "Around the cycle", caption, 2.8) as figure:
-        axes, centres = figure.add_subplot(ylabel="Octave band [Hz]"), np.sqrt(views.bands_hz.prod(axis=1))
+        axes, centres = figure.add_subplot(ylabel="Octave band [Hz]"), views.band_centres_hz
         picture(axes, views.band_db, -0.5, len(centres) - 0.5, "Over the band's mean [dB]")
         axes.set_yticks(range(len(centres)), [f"{hz:.0f}" for hz in centres])
     step = -(-count // MOST_ROWS)

@@ -1,19 +1,33 @@
 """Draws each state's orders and its cycle against crank angle, beside those of the healthy state."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from enginediag.analyze.views import AngleViews, angle_views
 from enginediag.features.orders.features import running_speed
-from enginediag.features.orders.views import CycleViews, cycle_views
+from enginediag.io.recording import Recording
 from enginediag.report.album import COLOURS, GREY, Album, short
 from enginediag.settings.machine import MachineSettings
+from enginediag.signals.angle import OrderSpectrum
+from enginediag.signals.speed import revolutions_per_cycle
 from enginediag.signals.take import Take
 
 STATES_A_SHEET = 8
 ROW_IN = 1.05
 RANGE_DB = 60
+HIGHEST_ORDER = 16
+LONGEST_S = 12  # of a take, from where its speed is first known
+
+
+def _views(take: Take, sensor: str, machine: MachineSettings) -> AngleViews | None:
+    signal, speed = take.signals[sensor], running_speed(take, sensor, machine)
+    if not len(running_s := speed.time_s[np.isfinite(speed.rpm)]):
+        return None
+    samples = np.array(signal.samples[: round((running_s[0] + LONGEST_S) * signal.sample_rate)])
+    return angle_views(Recording(samples, signal.sample_rate), speed, revolutions_per_cycle(machine.strokes))
 
 
 def draw_cycles(
@@ -23,11 +37,7 @@ def draw_cycles(
     first = next(iter(takes.values()))
     in_turns = bool(machine.strokes or first.speed or first.nominal_rpm)
     for number, sensor in enumerate(first.signals, start=1):
-        views = {}
-        for state, take in takes.items():
-            signal, speed = take.signals[sensor], running_speed(take, sensor, machine)
-            if own := cycle_views(signal.samples, signal.sample_rate, speed, strokes=machine.strokes):
-                views[state] = own
+        views = {state: own for state, take in takes.items() if (own := _views(take, sensor, machine))}
         if not views:
             continue
         (base, reference), *others = views.items()
@@ -49,29 +59,35 @@ def draw_cycles(
                 _rows(figure, shown, reference, in_turns)
 
 
-def _rows(figure: Figure, views: dict[str, CycleViews], reference: CycleViews, in_turns: bool) -> None:
+def _rows(figure: Figure, views: dict[str, AngleViews], reference: AngleViews, in_turns: bool) -> None:
     grid = figure.subplots(len(views), 3, sharex="col", sharey="col", squeeze=False)
-    whole = 2 * reference.angles_deg[-1] - reference.angles_deg[-2]
-    reach = float(np.abs(reference.map_db).max())
-    for (left, middle, right), (state, own) in zip(grid, views.items(), strict=True):
-        for axes, name in ((left, "spectrum_db"), (middle, "envelope_spectrum_db")):
-            axes.plot(reference.orders, getattr(reference, name), color=GREY)
-            if own is not reference:
-                axes.plot(own.orders, getattr(own, name), color=COLOURS[1], alpha=0.85)
-            levels = np.array([getattr(one, name) for one in views.values()])
-            axes.set(
-                ylim=(max(levels.min(), levels.max() - RANGE_DB), levels.max() + 2), xlim=(0, own.orders[-1])
-            )
+    _spectra(grid[:, 0], [own.orders for own in views.values()])
+    _spectra(grid[:, 1], [own.envelope_orders for own in views.values()])
+    (start, end), reach = reference.edges_deg[[0, -1]], float(np.abs(reference.band_db).max())
+    for (left, _, right), (state, own) in zip(grid, views.items(), strict=True):
         left.set_title(short(state), loc="left")
         left.set_ylabel("dB")
-        levels = own.map_db if own is reference else own.aligned_to(reference).map_db - reference.map_db
-        extent = (0, whole, 0, len(levels))
+        levels = own.band_db if own is reference else own.band_db_aligned_to(reference) - reference.band_db
+        extent = (start, end, -0.5, len(levels) - 0.5)
         image = right.imshow(levels, origin="lower", extent=extent, cmap="RdBu_r", vmin=-reach, vmax=reach)
-    edges = range(0, len(reference.band_edges_hz), 2)
-    right.set_yticks(edges, [f"{reference.band_edges_hz[edge]:.0f} Hz" for edge in edges])
-    right.set(
-        xticks=np.linspace(0, whole, 5), xlabel="Crank angle (°)" if in_turns else "Angle in the cycle (°)"
-    )
+    left, middle, right = grid[-1]
+    right.set_yticks(range(0, len(levels), 2), [f"{hz:.0f} Hz" for hz in reference.band_centres_hz[::2]])
+    right.set(xticks=np.linspace(0, end - start, 5), xlim=(start, end))
+    right.set_xlabel("Crank angle (°)" if in_turns else "Angle in the cycle (°)")
     left.set_xlabel("Order" if in_turns else "Harmonic of the cycle")
     middle.set_xlabel("Envelope order" if in_turns else "Envelope harmonic")
     figure.colorbar(image, ax=grid, label="dB", aspect=12 + 5 * len(views))
+
+
+def _spectra(column: Iterable[Axes], spectra: list[OrderSpectrum]) -> None:
+    """Each in a row of its own, over the first in grey."""
+    curves = [
+        (orders[orders <= HIGHEST_ORDER], 20 * np.log10(amplitude[orders <= HIGHEST_ORDER] + 1e-30))
+        for orders, amplitude in spectra
+    ]
+    levels = np.concatenate([own for _, own in curves])
+    for axes, curve in zip(column, curves, strict=True):
+        axes.plot(*curves[0], color=GREY)
+        if curve is not curves[0]:
+            axes.plot(*curve, color=COLOURS[1], alpha=0.85)
+        axes.set(ylim=(max(levels.min(), levels.max() - RANGE_DB), levels.max() + 2), xlim=(0, HIGHEST_ORDER))

@@ -38,7 +38,7 @@ SOURCE = {
         "rules/catalog.smk",
         "scripts/results",
     ),
-    "report": ("report", "rules/report.smk", "scripts/report"),
+    "report": ("report", "analyze/views.py", "analyze/cycles.py", "rules/report.smk", "scripts/report"),
     # Settings reach a job as values, and those are in its digest.
     NO_STAGE: (
         *("settings", "config.py", "cli", "analyze", "monitor", "training.py", "snakemake"),

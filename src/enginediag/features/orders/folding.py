@@ -20,10 +20,6 @@ _EMPTY = 1e-5  # of the bands' mean power: what a resampler leaves in a band tha
 _EDGES = 0.44 * np.geomspace(1 / 32, 1, BANDS + 1)
 
 
-def band_edges_hz(sample_rate: float) -> Floats:
-    return _EDGES * sample_rate
-
-
 @dataclass(frozen=True)
 class Folded:
     signal: Singles  # (spans, cycles, angles), of mean 0 and mean power 1
