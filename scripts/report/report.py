@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from enginediag.evaluate.detection import Detection
-from enginediag.evaluate.leaks.confounds import Confound
+from enginediag.evaluate.giveaways import load_giveaways
 from enginediag.evaluate.robustness import with_robustness
 from enginediag.evaluate.scores import score_detector
 from enginediag.evaluate.survey import Survey
@@ -18,7 +18,7 @@ with job(snakemake) as output:
         output,
         project,
         surveyed,
-        confounds=[Confound(**own) for own in read_json(snakemake.input.giveaways)],
+        confounds=load_giveaways(snakemake.input.giveaways),
         scores=[with_robustness(read_json(score), read_json(tests)) for score, tests in pairs],
         novelty=score_detector(surveyed, project.config, detections),
         rows={name: read_csv(Path(file)) for name, file in snakemake.params.tables.items()},

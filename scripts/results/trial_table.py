@@ -1,4 +1,4 @@
-from enginediag.evaluate.leaks.confounds import Confound
+from enginediag.evaluate.giveaways import load_giveaways
 from enginediag.evaluate.tables import EMPTY_COLUMNS, trial_row
 from enginediag.io.json_files import read_json
 from enginediag.io.tables import write_csv
@@ -6,7 +6,7 @@ from enginediag.workflow.job import job
 
 with job(snakemake) as output:
     scores = map(read_json, snakemake.input.scores)
-    confounds = [Confound(**own) for own in read_json(snakemake.input.giveaways)]
+    confounds = load_giveaways(snakemake.input.giveaways)
     rows = [
         trial_row(trial, [next(scores) for _ in range(trial.repeats)], confounds)
         for trial in snakemake.params.trials

@@ -12,7 +12,7 @@ from enginediag.analyze.views import AngleViews, Levels, angle_views, levels
 from enginediag.arrays import Floats
 from enginediag.errors import InputError
 from enginediag.io.channel import pick, selector, signals
-from enginediag.io.quality import quality
+from enginediag.io.quality import CLIPPED_SHARE, quality
 from enginediag.io.read import Wanted, blaming, list_channels, read_channels
 from enginediag.io.recording import Recording
 from enginediag.signals.speed import Speed, revolutions_per_cycle
@@ -21,7 +21,6 @@ from enginediag.signals.tracking import track_speed
 from enginediag.simulate import is_simulated
 
 NOMINAL_TOLERANCE = 0.2
-CLIPPED_SHARE = 0.001
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 from typing import Any
 
-from enginediag.wording import share
+from enginediag.wording import counted, share
 
 BAD_FILE, FAULT = 1, 3
 
@@ -61,7 +61,7 @@ class Tally:
             f"{self.faults.total()} not healthy" + f" ({faults})" * bool(faults),
         ]
         counts += [f"{self.bad} unusable"] * bool(self.bad)
-        return f"{total} {thing}{'s' * (total != 1)}: {', '.join(counts)}."
+        return f"{counted(total, thing)}: {', '.join(counts)}."
 
     def status(self, fail_on_fault: bool) -> int:
         """A fault outranks a bad file: measuring again would not clear it."""

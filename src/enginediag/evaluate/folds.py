@@ -17,14 +17,11 @@ from enginediag.evaluate.splits import (
     make_folds,
     resolve_split,
 )
+from enginediag.grouping import numbered
 from enginediag.models.base import TrainingSet
 from enginediag.settings.project import EvaluationSettings
 
 FINAL = "final"  # the fold that trains on everything and tests nothing
-
-
-def _renumbered(values: Indices) -> Indices:
-    return np.unique(values, return_inverse=True)[1]
 
 
 @dataclass(frozen=True)
@@ -66,4 +63,4 @@ class Folds:
         inner_split = automatic_split([data.rows[row] for row in np.unique(recording)])
         groups = held_together(data, inner_split, EvaluationSettings())[train]
         labels = (data.state[recording], recording, groups, data.condition[recording])
-        return TrainingSet(x, *map(_renumbered, labels))
+        return TrainingSet(x, *map(numbered, labels))

@@ -8,6 +8,7 @@ from enginediag.evaluate.leaks.confounds import Confound, confounds
 from enginediag.evaluate.project import Project
 from enginediag.evaluate.splits import resolve_split
 from enginediag.evaluate.survey import Ingested, Survey
+from enginediag.io.json_files import read_json
 
 # What comes of these is among the file's own properties.
 _READING_COLUMNS = ("path", "label", "channel", "sample_rate")
@@ -27,3 +28,7 @@ def giveaways(project: Project, survey: Survey, ingested: Mapping[str, Ingested]
         for confound in confounds(labels, takes, columns | measured, split, ignored=evaluation.label_columns):
             found.setdefault(confound.name, confound)
     return list(found.values())
+
+
+def load_giveaways(path: str) -> list[Confound]:
+    return [Confound(**own) for own in read_json(path)]

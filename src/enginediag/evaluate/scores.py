@@ -20,7 +20,7 @@ from enginediag.evaluate.survey import Survey
 from enginediag.evaluate.trials import Trial
 from enginediag.evaluate.weighing import Says, says_in
 from enginediag.features.catalog import FEATURES
-from enginediag.grouping import grouped
+from enginediag.grouping import grouped, members
 from enginediag.pipeline.healthy import healthy_states
 from enginediag.pipeline.trained import fuse_sensors
 from enginediag.settings.project import Config
@@ -111,9 +111,10 @@ def verdict_scores(
     _, first, verdict_of = np.unique(
         units * len(data.rows) + recording, return_index=True, return_inverse=True
     )
-    members = np.split(np.argsort(verdict_of, kind="stable"), np.bincount(verdict_of).cumsum()[:-1])
     numbers, nothing = data.number[predictions.windows], Findings.of_nothing(len(healthy))
-    votes = [Votes.of(numbers[rows], window_s, predictions.probabilities[rows]) for rows in members]
+    votes = [
+        Votes.of(numbers[rows], window_s, predictions.probabilities[rows]) for rows in members(verdict_of)
+    ]
     decisions = [
         decide(findings.get((f"fold{predictions.fold[at]}", recording[at]), nothing), own, healthy)
         for at, own in zip(first, votes, strict=True)

@@ -1,6 +1,5 @@
 """What a file holds, in words."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from enginediag.errors import InputError
@@ -8,6 +7,7 @@ from enginediag.io.channel import Channel, pick, selector, signals
 from enginediag.io.quality import quality
 from enginediag.io.read import blaming, check_options, list_channels, load, printable
 from enginediag.io.recording import Recording
+from enginediag.wording import aligned
 
 _COLUMNS = (
     "channel",
@@ -43,7 +43,7 @@ def describe(
             raise InputError(next(iter(notes)))
     if len(shown) > 1:
         notes[f"It holds {len(shown)} channels. Give `channel` in the manifest, by name or column."] = None
-    return "\n".join([printable(path), "", *_aligned([_COLUMNS, *rows]), *([""] if notes else []), *notes])
+    return "\n".join([printable(path), "", *aligned([_COLUMNS, *rows]), *([""] if notes else []), *notes])
 
 
 def _measure(channel: Channel, rate: float | None, scale: float | None, notes: dict[str, None]) -> list[str]:
@@ -74,14 +74,4 @@ def _measure(channel: Channel, rate: float | None, scale: float | None, notes: d
         *(f"{measured[key]:.4g}" for key in ("rms", "peak", "offset")),
         f"{measured['clipped_share']:.2%}",
         f"{measured['silent_s'] / measured['duration_s']:.2%}",
-    ]
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(
-            [row[0].ljust(widths[0]), *(cell.rjust(w) for cell, w in zip(row[1:], widths[1:], strict=True))]
-        )
-        for row in rows
     ]

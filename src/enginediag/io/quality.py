@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from enginediag.io.recording import BLOCK, Recording
 
 SHORTEST_SILENCE_S = 0.01
+CLIPPED_SHARE = 0.001  # of the samples, above which clipping is worth a warning
 
 
 def silent_stretches(recording: Recording) -> list[tuple[float, float]]:

@@ -11,6 +11,7 @@ from matplotlib.dates import ConciseDateFormatter, date2num
 from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from enginediag.arrays import Floats, Mask
+from enginediag.grouping import runs
 from enginediag.monitor.log import Reading, Version
 from enginediag.report.album import COLOURS, GREY, Album, short
 from enginediag.report.embedding import embedded_figures
@@ -30,8 +31,8 @@ def lasting_alarms(healthy: Sequence[bool]) -> list[range]:
     >>> lasting_alarms([True, False, True, False, False, False, False, True])
     [range(3, 7)]
     """
-    edges = np.flatnonzero(np.diff([True, *healthy, True])).tolist()
-    return [run for run in map(range, edges[::2], edges[1::2]) if len(run) >= LASTING]
+    alarms = runs(np.logical_not(healthy))
+    return [range(run.start, run.stop) for run in alarms if run.stop - run.start >= LASTING]
 
 
 def _when(moment: datetime) -> str:

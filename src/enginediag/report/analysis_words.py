@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from enginediag.wording import counted
+
 SPEEDS_SHOWN = 6
 SOURCES = {"tacho": "the tacho", "channel": "the speed channel", "signal": "the signal alone"}
 
@@ -40,7 +42,7 @@ def _speed(found: dict[str, Any]) -> dict[str, str]:
         return {}
     shown = np.unique(np.linspace(0, len(values) - 1, SPEEDS_SHOWN).round().astype(int))
     span = " to ".join(dict.fromkeys(f"{value:.{digits}f}" for value in (min(values), max(values))))
-    cycles = f"{len(values)} whole cycle{'s' * (len(values) > 1)}"
+    cycles = counted(len(values), "whole cycle")
     return {
         "Speed": f"{span} {unit} in {cycles}, from {SOURCES[found['speed_source']]}",
         "Over time": ", ".join(f"{values[at]:.{digits}f} at {curve['time_s'][at]:.2f} s" for at in shown),

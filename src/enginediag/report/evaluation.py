@@ -4,7 +4,7 @@ from pathlib import Path
 
 from enginediag.evaluate.stored import Evaluation
 from enginediag.report.tables import MOST_ROWS, Column, Table, percent, tabulate
-from enginediag.wording import listed, rate_text
+from enginediag.wording import aligned, listed, rate_text
 
 RATES = {
     "recording_accuracy": "Right",
@@ -38,11 +38,7 @@ def _confusion(evaluation: Evaluation) -> Table:
 
 def summary(evaluation: Evaluation) -> str:
     table = _confusion(evaluation)
-    widths = [max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)]
-    matrix = [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
-        for row in (table.header, *table.rows)
-    ]
+    matrix = aligned([table.header, *table.rows])
     details = evaluation.details
     rates = [
         f"{title + ':':<15}{rate_text(details[name])}" for name, title in RATES.items() if name in details

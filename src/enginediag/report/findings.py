@@ -8,6 +8,7 @@ import numpy as np
 from enginediag.evaluate.leaks.confounds import Confound
 from enginediag.evaluate.scores import Score
 from enginediag.evaluate.statistics import SIGNIFICANT, lead
+from enginediag.io.quality import CLIPPED_SHARE
 from enginediag.models.catalog import DETECTOR_ONLY, STURDY, member_classifier
 from enginediag.report.coverage import Caution
 from enginediag.wording import listed, rate_text, share, split_text
@@ -17,7 +18,6 @@ WIDE_INTERVAL = 0.3
 MOST_LUCK = 0.15  # two takes of each of two states have a third, and three of each a tenth
 FRAGILE = 0.15
 MANY_FALSE_ALARMS = 0.15
-CLIPPED_SHARE = 0.001
 
 
 @dataclass(frozen=True)

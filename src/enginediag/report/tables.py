@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from enginediag.evaluate.robustness import ALL
-from enginediag.report.findings import CLIPPED_SHARE
+from enginediag.io.quality import CLIPPED_SHARE
 from enginediag.wording import listed, share
 
 Rows = list[dict[str, str]]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from enginediag import grouping
 from enginediag.arrays import Floats
 from enginediag.checks import as_count, as_number
 from enginediag.errors import InputError
@@ -43,17 +44,17 @@ class Run:
 
 def runs_of(speed: Speed, end_s: float) -> list[Run]:
     """The runs between 0 and `end_s`. With a reference, each starts at its first mark, or is left out."""
-    runs = []
-    for first, last in np.flatnonzero(np.diff(np.r_[0, speed.rpm > 0, 0])).reshape(-1, 2):
-        known_s, rpm = speed.time_s[first:last], speed.rpm[first:last]
+    found = []
+    for known in grouping.runs(speed.rpm > 0):
+        known_s, rpm = speed.time_s[known], speed.rpm[known]
         start, end = max(known_s[0], 0), min(known_s[-1], end_s)
         if isinstance(speed, ReferencedSpeed):
             start = speed.cycle_starts_s[speed.cycle_starts_s >= start].min(initial=end)
         if start < end:
             time_s: Floats = np.r_[start, known_s[(known_s > start) & (known_s < end)], end]
             part = Speed(time_s, np.interp(time_s, known_s, rpm))
-            runs.append(Run(time_s, part.rpm / 60, part.revolutions_at(time_s)))
-    return runs
+            found.append(Run(time_s, part.rpm / 60, part.revolutions_at(time_s)))
+    return found
 
 
 def _checked(x: ArrayLike, speed: Speed, sample_rate: float | None) -> tuple[Floats, float, list[Run], float]:

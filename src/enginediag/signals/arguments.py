@@ -16,3 +16,8 @@ def as_one_signal(x: ArrayLike) -> Floats:
 
 def as_rate(sample_rate: object) -> float:
     return as_number("sample_rate", sample_rate, 1e-3)
+
+
+def check_strokes(strokes: object) -> None:
+    if strokes not in (2, 4, None):
+        raise InputError(f"strokes must be 2, 4 or None, not {strokes!r}.")

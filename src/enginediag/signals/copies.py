@@ -33,7 +33,7 @@ def copies(
     first, last = spans.numbers[0] * spans.length, (spans.numbers[-1] + 1) * spans.length
     samples, rate = np.asarray(signal.samples[first:last]), signal.sample_rate
     speed = take.speed and _from(take.speed, first / rate)
-    rng = np.random.default_rng([seed, purpose == "tests", int(signal.outline.digest[:15], 16)])
+    rng = np.random.default_rng([seed, purpose == "tests", signal.outline.seed])
     drawn = (
         [draw(rng) for draw in TESTS.values()] if purpose == "tests" else [Disturbance(), *for_training(rng)]
     )

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from enginediag.arrays import Floats, Indices, Mask
 from enginediag.checks import as_number
 from enginediag.errors import InputError
-from enginediag.signals.arguments import as_one_signal, as_rate
+from enginediag.grouping import runs
+from enginediag.signals.arguments import as_one_signal, as_rate, check_strokes
 from enginediag.signals.speed import Speed, revolutions_per_cycle
 
 FINE_WHEEL = 12  # pulses a revolution, from which the speed changes little between neighbours
@@ -100,14 +101,14 @@ def _one_run(edges: Floats, teeth: Indices, places: float) -> tuple[Floats, Floa
 
 def _speed_of(edges: Floats, n_samples: int, sample_rate: float, pulses_per_rev: float) -> Speed:
     neighbours, longest = (11, 5) if pulses_per_rev >= FINE_WHEEL else (5, 2)
-    runs = []
+    turns = []
     if len(edges) >= 3:
         edges = _without_glitches(edges, neighbours)
         teeth, turning = _count_teeth(np.diff(edges), neighbours, longest)
         places = _places_on_wheel(teeth[turning], pulses_per_rev)
         shortest = max(2, min(max(pulses_per_rev, 8), len(teeth) / 4))  # noise makes shorter runs by chance
-        bounds = np.flatnonzero(np.diff(np.r_[0, turning, 0])).reshape(-1, 2)
-        runs = [_one_run(edges[a : b + 1], teeth[a:b], places) for a, b in bounds if b - a >= shortest]
+        kept = [run for run in runs(turning) if run.stop - run.start >= shortest]
+        turns = [_one_run(edges[run.start : run.stop + 1], teeth[run], places) for run in kept]
 
     def stop(start: float, end: float) -> tuple[Floats, Floats]:
         times = np.linspace(start, end, 3 + int((end - start) / sample_rate / STEP_S))[1:-1]
@@ -115,7 +116,7 @@ def _speed_of(edges: Floats, n_samples: int, sample_rate: float, pulses_per_rev:
 
     parts: list[tuple[Floats, Floats]] = []
     reached = slack = 0.0
-    for times, pace in runs:
+    for times, pace in turns:
         slack = (longest + 1) / places / pace[-1]
         if parts or times[0] > (longest + 1) / places / pace[0]:
             parts.append(stop(reached, times[0]))
@@ -169,8 +170,7 @@ def tacho_speed(
 
     pulses, sample_rate = as_one_signal(pulses), as_rate(sample_rate)
     pulses_per_rev = as_number("pulses_per_rev", pulses_per_rev, 0.01)
-    if strokes not in (2, 4, None):
-        raise InputError(f"strokes must be 2, 4 or None, not {strokes!r}.")
+    check_strokes(strokes)
     speed = _speed_of(find_edges(pulses), len(pulses), sample_rate, pulses_per_rev)
     if reference is None:
         return speed

@@ -33,6 +33,11 @@ class Outline:
     def duration_s(self) -> float:
         return self.n_samples / self.sample_rate
 
+    @property
+    def seed(self) -> int:
+        """For random draws that follow from the signal's content."""
+        return int(self.digest[:15], 16)
+
 
 @dataclass(frozen=True)
 class Signal:

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from enginediag.arrays import Floats, Mask, Singles
 from enginediag.checks import as_count, as_number, as_signal
 from enginediag.errors import InputError
+from enginediag.grouping import runs
+from enginediag.signals.arguments import check_strokes
 from enginediag.signals.comb import Search, rough_rates
 from enginediag.signals.envelopes import means_between, running_mean, slow_traces
 from enginediag.signals.locking import Lock, certainty, evidence, whitened
@@ -56,8 +58,7 @@ def track_speed(
     if samples.ndim != 1:
         raise InputError(f"The signal has shape {samples.shape}. Pass one channel.")
     sample_rate = as_number("sample_rate", sample_rate, 1)
-    if strokes not in (2, 4, None):
-        raise InputError(f"strokes must be 2, 4 or None, not {strokes!r}.")
+    check_strokes(strokes)
     if cylinders is not None:
         cylinders = as_count("cylinders", cylinders, 1, 24)
     rpm_per_hz = 60 * revolutions_per_cycle(strokes)
@@ -188,8 +189,8 @@ def _running(lock: Lock, traces: Singles, telling: Mask, stopped_ends: tuple[boo
     # In silence, even the filters' ringing repeats.
     sounding = levels > _SILENT * max(np.quantile(levels, 0.75), traces[1:].sum(axis=0).mean() / 2)
     signs = np.where(sounding, evidence(lock.agreement * steadiness), -_CERTAIN)
-    for start, stop in _runs(signs, stopped_ends):
-        run = slice(start, stop)
+    for run in _likeliest_runs(signs, stopped_ends):
+        start, stop = run.start, run.stop
         # Two or three stray clicks can fall in step, but they leave the other cycles empty.
         is_even = stop - start > 2 and np.median(levels[run]) > 0.7 * levels[run].mean()
         if is_even and certainty(scores[run]) > _CERTAIN and certainty(proof[run]) > _CERTAIN / 2:
@@ -210,7 +211,7 @@ def _telling_lines(lock: Lock, strokes: int | None, search: Search) -> Mask:
     return telling
 
 
-def _runs(scores: Floats, stopped_ends: tuple[bool, bool]) -> list[tuple[int, int]]:
+def _likeliest_runs(scores: Floats, stopped_ends: tuple[bool, bool]) -> list[slice]:
     """The likeliest runs of cycles that score as a running machine's do, among cycles of noise."""
     typical = float(np.clip(np.quantile(scores, 0.6) * 0.8, 0.5, 3))
     # How far the best sequence that ends running leads the best that ends stopped.
@@ -221,5 +222,4 @@ def _runs(scores: Floats, stopped_ends: tuple[bool, bool]) -> list[tuple[int, in
     states = [leads.pop() > _CHANGE_COST * stopped_ends[1]]
     for lead in reversed(leads):
         states.append(lead > (-_CHANGE_COST if states[-1] else _CHANGE_COST))
-    changes = np.flatnonzero(np.diff(states[::-1], prepend=False, append=False)).tolist()
-    return list(zip(changes[::2], changes[1::2], strict=True))
+    return runs(states[::-1])

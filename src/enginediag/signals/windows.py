@@ -81,4 +81,4 @@ class Batch:
     @property
     def ids(self) -> Indices:
         """Seeds that follow from the signal's content and each window's place in it."""
-        return int(self.signal.outline.digest[:15], 16) + self.spans.numbers
+        return self.signal.outline.seed + self.spans.numbers

@@ -9,6 +9,7 @@ from typing import TextIO
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from enginediag.wording import counted
 from enginediag.workflow.folders import WORKFLOW_HOME
 
 # Snakemake counts each rule's jobs once, before the checkpoints. Those that they add count as LEARNING.
@@ -86,7 +87,7 @@ class Stages:
             self._bars.stop()
 
     def _show(self, stage: Stage) -> None:
-        jobs = f"{stage.done} job{'s' * (stage.done > 1)}"
+        jobs = counted(stage.done, "job")
         is_done = stage.share > 1 - 1e-9
         share = 1 if is_done else stage.share
         self._bars.update(self._tasks[stage.title], completed=share, jobs=jobs, visible=True)

@@ -11,6 +11,7 @@ from enginediag.arrays import Floats, Indices, Mask
 from enginediag.evaluate.leaks import properties as file
 from enginediag.evaluate.leaks.columns import amounts, category, role
 from enginediag.evaluate.leaks.separation import Separation, by_category, by_threshold
+from enginediag.grouping import numbered
 
 WITHIN_TAKES = ("time", "window")  # splits that test on the takes that they train on
 CHANCE = 0.1  # of a perfect separation by any of the columns
@@ -84,8 +85,8 @@ def confounds(
     states = sorted(set(labels))
     if len(states) < 2:
         return []
-    state, take = _numbered(labels), _numbered(takes)
-    cell = _numbered(take * len(states) + state)
+    state, take = numbered(labels), numbered(takes)
+    cell = numbered(take * len(states) + state)
     unit = _categories(properties[held_out_by]) if held_out_by in properties else take
     if held_out_by in WITHIN_TAKES:
         unit = np.arange(len(take))
@@ -99,13 +100,9 @@ def confounds(
     return [confound for confound in found if confound]
 
 
-def _numbered(values: Sequence[str] | Indices) -> Indices:
-    return np.unique(values, return_inverse=True)[1]
-
-
 def _categories(cells: Sequence[str | float]) -> Indices:
     spelling = {cell: category(str(cell)) for cell in set(cells)}
-    return _numbered([spelling[cell] for cell in cells])
+    return numbered([spelling[cell] for cell in cells])
 
 
 def _read(name: str, cells: Sequence[str | float], labels: Sequence[str], take: Indices) -> _Property | None:
@@ -115,7 +112,7 @@ def _read(name: str, cells: Sequence[str | float], labels: Sequence[str], take: 
         values = np.array(cells, np.float64)
         if values.max() <= values.min() * MEASURES[name][1]:
             return None
-        rates = _numbered([f"{rate:.3g}" for rate in values]) if name == file.RATE else None
+        rates = numbered([f"{rate:.3g}" for rate in values]) if name == file.RATE else None
         return _Property(name, cells, rates, [values], name != file.LENGTH)
     if name in REMEDIES:
         return _Property(name, cells, _categories(cells), [], True)
@@ -241,7 +238,7 @@ def _remedy(found: _Property, design: _Design, one: Separation, series: Floats |
 
 def _one_group_a_state(cells: Sequence[str | float], design: _Design) -> Confound | None:
     """Groups are takes, so they mislead only where the split has to put one on both sides."""
-    groups = _numbered([str(cell) for cell in cells])
+    groups = numbered([str(cell) for cell in cells])
     alone = []
     for state, name in enumerate(design.states):
         rows = np.flatnonzero(design.state == state)
