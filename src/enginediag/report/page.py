@@ -1,6 +1,5 @@
 """Writes the report: one page that needs no other file."""
 
-import base64
 import platform
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
@@ -17,10 +16,10 @@ from enginediag.evaluate.project import Project
 from enginediag.evaluate.scores import Score
 from enginediag.evaluate.survey import Survey
 from enginediag.features.catalog import FEATURES, parts_of
-from enginediag.io.tables import read_csv
 from enginediag.report import findings, tables
 from enginediag.report.choices import read_choices
 from enginediag.report.coverage import coverage, coverage_cautions, link_cautions
+from enginediag.report.embedding import read_figures
 from enginediag.report.html import render
 from enginediag.report.sensors import sensor_advice
 from enginediag.report.timeline import Timeline, timeline
@@ -42,9 +41,8 @@ def _versions() -> dict[str, str]:
 
 def _figures(folder: Path) -> dict[str, list[dict[str, str]]]:
     sections: dict[str, list[dict[str, str]]] = {}
-    for row in read_csv(folder / "captions.csv"):
-        data = base64.b64encode((folder / row["file"]).read_bytes()).decode()
-        sections.setdefault(row["section"], []).append(row | {"data": data})
+    for figure in read_figures(folder):
+        sections.setdefault(figure["section"], []).append(figure)
     return sections
 
 
