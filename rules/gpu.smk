@@ -15,12 +15,12 @@ def on_gpu(wildcards):
 
 
 def gpus_to_ask_for(wildcards):
-    """Of a cluster."""
+    """How many GPUs a job asks a cluster for."""
     return 1 if ON_CLUSTER and on_gpu(wildcards) else None
 
 
 def share_of_card(wildcards):
-    """Of this machine's, out of the `gpu_fits` in profiles/default."""
+    """A job's share of this machine's card, out of the `gpu_fits` in profiles/default."""
     return 1 if not ON_CLUSTER and on_gpu(wildcards) else None
 
 

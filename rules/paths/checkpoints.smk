@@ -26,7 +26,7 @@ def windows_of(member):
 
 
 def choice_files(member):
-    """One, or none for a feature that chooses nothing."""
+    """A list of one file, or of none for a feature that chooses nothing."""
     if not FEATURES[member.features].needs.choose:
         return []
     return [f"results/cache/choose/{member.features}/{variants.choices(member)}-{windows_of(member)}.json"]
@@ -36,7 +36,7 @@ load_choices = cache(Choices.load)
 
 
 def choice_in(member, fold):
-    """As it stands in a path, such as `k5_drop2`."""
+    """A fold's choice as it stands in a path, such as `k5_drop2`."""
     for file in choice_files(member):
         if not Path(file).exists():
             checkpoints.choose.get(

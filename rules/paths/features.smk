@@ -7,7 +7,7 @@ from enginediag.features.catalog import FEATURES
 
 @cache
 def table_stems(folder, features, sensor):
-    """One for each labelled recording."""
+    """The stem of each labelled recording's table, in the shards of `folder`."""
     keys, per_sample = variants.keys(sensor, features), FEATURES[features].seconds * 1e-6
     outlines = zip(keys, survey().outlines[sensor])
     holders = shards.place(
@@ -28,7 +28,7 @@ def extracted(member, fold=FINAL):
 
 @cache
 def copy_stems(folder, features, sensor, rows):
-    """By row. Six or nine copies of a few windows take about as long for any recording."""
+    """The stem of each row's copies. They are of a few windows, so any recording takes about as long."""
     keys, feature = variants.keys(sensor, features), FEATURES[features]
     samples = survey().mountings[sensor].sample_rate * (15 if feature.shape == "flat" else 3)
     holders = shards.place(folder, {(keys[row],): 0.02 + feature.seconds * 1e-6 * samples for row in rows})
@@ -54,7 +54,7 @@ def places_by_key(features):
 
 
 def takes_in_shard(wildcards):
-    """By key, each with its one sensor."""
+    """The takes that a shard works on, by key. Each holds one sensor."""
     places, with_speed = places_by_key(wildcards.features), FEATURES[wildcards.features].uses_speed
     return {
         key: stored_take(places[key][1], [places[key][0]], with_speed)
@@ -63,7 +63,7 @@ def takes_in_shard(wildcards):
 
 
 def reused_sweeps(wildcards):
-    """By key, for a feature that stores its modes."""
+    """The stems of a shard's sweeps, by key, where the feature reuses their modes."""
     features, places = wildcards.features, places_by_key(wildcards.features)
     keys = shard_keys(wildcards, places) if FEATURES[features].reuses_sweep else []
     return {key: swept(features, places[key][0])[places[key][1]] for key in keys}

@@ -19,7 +19,7 @@ def file_mb(path):
 
 @cache
 def signal_stems():
-    """By source. All that is wanted of one file goes into one shard, so that the file is parsed once."""
+    """The stem of each source. All sources in one file share a shard, so that the file is parsed once."""
     work = {
         tuple(variants.source_keys[source] for source in own): SECONDS_A_RECORDING
         + 0.01 * file_mb(own[0].path)
@@ -44,7 +44,7 @@ def sources_to_ingest(wildcards):
 
 
 def stamps_when_named(wildcards):
-    """Of the raw files, as they were when their digests were taken. Simulated ones are named by their recipe."""
+    """Each raw file's size and times when its digest was taken, by which a job notices a later edit."""
     paths = [] if variants.simulated else [source.path for source in sources_to_ingest(wildcards).values()]
     return {path: variants.files.stamps.get(path) for path in paths}
 

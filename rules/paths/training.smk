@@ -31,7 +31,7 @@ def detectors_of(trial):
 
 
 def weight_files(trial):
-    """One, or none for a trial with one member."""
+    """A list of one file, or of none for a trial with one member."""
     if not (stand_in := trial.stand_in):
         return []
     variant = f"{variants.weights(stand_in)}-{windows_of(stand_in.members[0])}"
@@ -52,7 +52,7 @@ def classifying(trial):
 
 
 def tested_copies(trial):
-    """By member, then by fold."""
+    """The disturbed copies that a trial is tested on: by member, then by fold."""
     members = trial.members if project.comparison else []
     return [[copied(member, "tests", fold) for fold in folds_of(member).tested] for member in members]
 

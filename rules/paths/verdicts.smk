@@ -3,7 +3,7 @@
 
 @cache
 def verdict_stems(pipeline):
-    """One for each unlabelled recording."""
+    """The stem of each unlabelled recording's verdict."""
     work = {
         (key,): 10 * SECONDS_A_RECORDING + 0.2 * file_mb(e.path) for key, e in variants.unlabelled.items()
     }
@@ -12,7 +12,7 @@ def verdict_stems(pipeline):
 
 
 def all_verdicts(wildcards):
-    """By recording, then by model."""
+    """The stems of all verdicts: by recording, then by model."""
     return [stem for own in zip(*map(verdict_stems, project.models)) for stem in own]
 
 

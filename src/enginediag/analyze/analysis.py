@@ -67,7 +67,7 @@ def _spare_channels(path: Path, setup: Setup, encoding: str | None) -> list[str]
 def _speed(setup: Setup, signal: Recording | None, sources: list[Recording]) -> Speed:
     if not sources:
         assert signal is not None
-        # With nothing said, the cycle may be anything that a two-stroke's is, and hum is no machine.
+        # An unknown machine is tracked as a two-stroke, which searches every cycle rate and ignores hum.
         strokes = setup.engine_strokes if setup.states_rpm else 2
         return track_speed(
             signal.samples,

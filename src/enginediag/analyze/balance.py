@@ -12,7 +12,7 @@ FEWEST_CYCLES = 4
 TEETH_A_FIRING = 3
 WORK_CENTRE_DEG = 50  # after top dead centre: half of a firing's work is done by about here
 WEAK_SHARE = 0.25  # of a firing's worth
-CERTAIN = 5  # standard errors
+CERTAIN = 5  # standard errors by which a weak firing must fall short
 LEAST_WORK = 100  # of one firing, in J for each kg m² of a heavy flywheel
 PISTONS_RPM = 2000  # about where the pistons' inertia swings the speed as much as the gas does
 USUAL_WHEEL_ERROR, WORST_WHEEL_ERROR = 0.0015, 0.01  # of the speed. The worst is a runout of 0.2°
@@ -32,7 +32,10 @@ class Balance:
 
 
 def _gains(speed: ReferencedSpeed, revolutions: int, count: int, later_deg: float = 0) -> Floats:
-    """Compression and the pistons' inertia repeat with every firing, so they cancel over one interval."""
+    """(cycles, firings): the rpm gained over each firing's interval, less the cycle's mean gain.
+
+    Compression and the pistons' inertia repeat with every firing, so they cancel over one interval.
+    """
     interval = 360 * revolutions / count
     bounds = WORK_CENTRE_DEG + later_deg + interval * (np.arange(count + 1) - 0.5)
     times = cycle_times(speed, revolutions, (bounds[:, None] + [-interval / 4, interval / 4]).ravel())

@@ -76,7 +76,7 @@ def reading_options(
     start_s: float | None = None,
     end_s: float | None = None,
 ) -> "Entry":
-    """An entry that lacks only its file. A bad option is refused here once, and not for every file."""
+    """The options as a manifest row with no file yet. A bad one is refused here, and not for every file."""
     from enginediag.checks import as_number
     from enginediag.io.manifest import Entry
     from enginediag.io.read import check_options

@@ -64,5 +64,5 @@ class Tally:
         return f"{counted(total, thing)}: {', '.join(counts)}."
 
     def status(self, fail_on_fault: bool) -> int:
-        """A fault outranks a bad file: measuring again would not clear it."""
+        """The exit status. A fault outranks a bad file, so that a script does not just measure again."""
         return FAULT if fail_on_fault and self.faults else BAD_FILE if self.bad else 0

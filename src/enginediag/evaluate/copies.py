@@ -18,12 +18,14 @@ _MOST_OF_A_STATE = {"novelty": 20, STURDY: 32, "tests": 20}
 
 
 def copied_rows(survey: Survey, member: Member, purpose: Purpose) -> list[int]:
-    """Drawn by their content, so that one more recording replaces one at most. Sensors share their tests."""
+    """The recordings that get copies, up to a limit for each state.
+
+    They are picked by their digests, so adding a recording changes at most one pick. For tests, every
+    sensor uses the first sensor's picks.
+    """
     outlines = next(iter(survey.outlines.values())) if purpose == "tests" else survey.outlines[member.sensor]
-    most, by_state = (
-        _MOST_OF_A_STATE.get("tests" if purpose == "tests" else member.classifier, 0),
-        defaultdict(list),
-    )
+    most = _MOST_OF_A_STATE.get("tests" if purpose == "tests" else member.classifier, 0)
+    by_state = defaultdict(list)
     for row in sorted(range(len(outlines)), key=lambda row: outlines[row].digest):
         by_state[survey.rows[row].label].append(row)
     return sorted(row for rows in by_state.values() for row in rows[:most])

@@ -22,7 +22,7 @@ WINDOWS_A_ROW_GROUP = 512
 def final_recipe(
     member: Member, folds: Folds, choices: Choices, extracted: Tables
 ) -> tuple[Recipe, Decision]:
-    """As the final model has it, with the reasons for its selection."""
+    """The recipe of the model that trains on everything, and the reasons for its selection of modes."""
     recipe, train = Recipe.of(member.features, member.config, choices[FINAL].learned), folds.final.train
     columns = folds.data.gather(extracted, train, skip=("log_mel",)) if recipe.feature.needs.select else {}
     return recipe.select(columns, folds.data.window_state[train])

@@ -42,7 +42,7 @@ class Choices:
 
     @classmethod
     def load(cls, path: str | Path | None = None) -> "Choices":
-        """Without a path, those of a feature that chooses nothing."""
+        """A feature that chooses nothing has no file, and gets empty choices."""
         if not path:
             return cls({})
         stored = read_json(path)
@@ -128,7 +128,7 @@ def for_all_states(probabilities: Floats, trained: list[str], states: list[str])
 
 
 def _with_copies(training: TrainingSet, folds: Folds, fold: str, copies: Copies) -> TrainingSet:
-    """Each copy is a take of its own. The first of a recording is undisturbed, and there already."""
+    """Adds each disturbed copy as a take of its own. Copy 0 is undisturbed, so `training` has it already."""
     trained, first_take = folds.trained_states(fold), training.takes.max() + 1
     parts = [(training.x, training.states, training.takes, np.zeros(len(training.x), bool))]
     for recording, table in copies.items():

@@ -46,7 +46,7 @@ class Folds:
 
     @cached_property
     def described(self) -> dict[str, Any]:
-        """A split by column is optimistic too where it parts one run."""
+        """The split, and whether it is optimistic. A column split is too if it puts one run on both sides."""
         runs = self.data.run[self.data.recording]
         parted = any(np.intersect1d(runs[fold.train], runs[fold.test]).size for fold in self.tested.values())
         return {"split": self.split, "optimistic": self.split in OPTIMISTIC or parted}

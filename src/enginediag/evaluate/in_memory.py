@@ -132,10 +132,8 @@ class InMemory:
         return self._once(key, lambda: dict(zip(rows, _on_all_cores(extract, rows), strict=True)))
 
     def fits(self, member: Member, names: list[str]) -> list[Fit]:
-        folds, choices = (
-            self.survey.folds(member.features, self.config),
-            self._choices(member.features, member.sensor),
-        )
+        folds = self.survey.folds(member.features, self.config)
+        choices = self._choices(member.features, member.sensor)
         bases = dict(zip(names, self.fits(member.base, names), strict=True)) if member.base else {}
         tables = {
             name: self._extracted(member.features, member.sensor, choices[name].learned) for name in names

@@ -60,12 +60,12 @@ class Project:
 
     @property
     def features(self) -> list[str]:
-        """As the pipelines name them."""
+        """The features that the pipelines name, with a combination counted as one."""
         return list(dict.fromkeys(trial.features for trial in self.trials))
 
     @property
     def extracted(self) -> list[str]:
-        """Their parts, and the spectrum that the detector needs."""
+        """The features to extract: the parts of those that are named, and the spectrum for the detector."""
         return list(dict.fromkeys(part for name in [*self.features, "spectrum"] for part in parts_of(name)))
 
     @property

@@ -33,9 +33,7 @@ class Evaluation:
     confusion: dict[str, dict[str, int]]  # by label, then by verdict
     unseen_states: list[str]
     warnings: list[str]
-    verdicts: list[dict[str, Any]] = field(
-        repr=False
-    )  # a bad file has an `error` there, and no part in a rate
+    verdicts: list[dict[str, Any]] = field(repr=False)  # a bad file has an `error`, and counts in no rate
 
     def __getitem__(self, name: str) -> Any:
         return vars(self)[name]
@@ -96,8 +94,7 @@ def _warnings(trained: Trained) -> list[str]:
     warnings = {
         "The model was trained on simulated data.": trained.card["simulated"],
         "No state of the model is healthy, so faults missed and false alarms are not counted. Set `healthy` "
-        "and "
-        "train again.": not trained.card["healthy"],
+        "and train again.": not trained.card["healthy"],
         "A model of format version 1 does not know its training recordings. Make sure that none is listed.": (
             not trained.memory
         ),

@@ -11,7 +11,7 @@ from enginediag.io.json_files import read_json
 from enginediag.pipeline.fusion import fuse, fusion_weights, inner_probabilities
 from enginediag.pipeline.trained import Say
 
-Says = dict[str, dict[str, Say]]  # by fold, then by sensor
+Says = dict[str, dict[str, Say]]  # the weights in the fusion: by fold, then by sensor
 
 
 def weigh(folds: Folds, extracted: Mapping[str, Sequence[Tables]]) -> Says:
@@ -35,7 +35,7 @@ def weigh(folds: Folds, extracted: Mapping[str, Sequence[Tables]]) -> Says:
 
 
 def load_says(path: str | Path | None = None) -> Says:
-    """Without a path, those of a trial with one member."""
+    """A trial with one member has no file, and gets an empty result."""
     stored = read_json(path) if path else {}
     return {fold: {sensor: Say(**say) for sensor, say in own.items()} for fold, own in stored.items()}
 

@@ -26,7 +26,7 @@ from enginediag.pipeline.trained import Trained
 
 Verdict = dict[str, Any]
 _OPTIONS = ("channel", "sample_rate", "scale", "encoding", "start_s", "end_s", "rpm")
-_AHEAD = 4  # files for each worker
+_AHEAD = 4  # files queued for each worker
 _worker_model: Trained
 
 
@@ -36,7 +36,7 @@ def file_entry(options: Entry, name: str, path: Path, rpm_from_name: bool) -> En
 
 
 def entries_of(paths: Sequence[Path], options: Entry, rpm_from_name: bool = False) -> list[Entry]:
-    """Of files, folders and manifests. `options` fills the cells that a manifest leaves empty."""
+    """The recordings in files, folders and manifests. `options` fills a manifest's empty cells."""
     entries = []
     for path in paths:
         if is_manifest(path):
@@ -51,7 +51,7 @@ def entries_of(paths: Sequence[Path], options: Entry, rpm_from_name: bool = Fals
 
 
 def verdict_of(model: Trained, entry: Entry) -> Verdict:
-    """Whatever goes wrong costs this row only, or one odd file would stop a watch at every start."""
+    """Any exception becomes this file's error. Otherwise one odd file would stop a watch at every start."""
     try:
         return verdict_or_error(model, entry)
     except Exception as error:
@@ -121,7 +121,7 @@ class Workers:
         return self._pool.submit(_work, entry)
 
     def _alone(self, entry: Entry) -> Verdict:
-        """Only that tells whether this file was the cause of a crash."""
+        """After a crash, only running a file by itself shows whether it was the cause."""
         self.close()
         with suppress(BrokenProcessPool):
             return self._submit(entry).result()

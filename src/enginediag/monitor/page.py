@@ -131,7 +131,7 @@ def _places(x: Floats) -> Floats:
 
 
 def _trend(axes: Axes, x: Floats, y: Floats, healthy: Mask, title: str, limit: float = 0) -> None:
-    """Of the files that share a place, the highest is drawn."""
+    """Where several files fall on one place of the time axis, only the highest value is drawn."""
     known = np.flatnonzero(np.isfinite(y) & (y > 0))
     by_height = known[np.argsort(-y[known])]
     shown = by_height[np.unique(_places(x)[by_height], return_index=True)[1]]

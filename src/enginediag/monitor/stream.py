@@ -45,7 +45,7 @@ def _chunk(name: bytes, content: bytes) -> bytes:
 
 
 def _read(stream: BinaryIO, count: int) -> bytes:
-    """Fewer only at the end. A pipe hands over whatever it has."""
+    """`count` bytes, or fewer if the stream ends. A single read of a pipe may return fewer at any time."""
     data = io.BytesIO()
     while data.tell() < count and data.write(stream.read(count - data.tell())):
         pass
@@ -74,7 +74,7 @@ def read_header(stream: BinaryIO) -> Header:
 
 
 def _seconds(stream: BinaryIO, size: int, total: float) -> Iterator[bytes]:
-    """Whole ones only, read ahead by a thread."""
+    """The stream's whole seconds, of `size` bytes each, read ahead by a thread."""
     ready = queue.Queue[bytes](BUFFERED_S)
 
     def read_ahead() -> None:
@@ -99,7 +99,7 @@ def _needed_seconds(model: Trained) -> int:
 def stream_verdicts(
     model: Trained, stream: BinaryIO, options: Entry, span_s: int = 1
 ) -> Generator[Verdict, None, None]:
-    """Each rests on the last `span_s` seconds, or on one window of the model if that is longer."""
+    """Each verdict rests on the last `span_s` seconds, or on one window of the model if that is longer."""
     header, needed = read_header(stream), _needed_seconds(model)
     size = math.ceil(options.sample_rate or header.sample_rate) * header.frame_bytes
     if size > _MOST_BYTES:

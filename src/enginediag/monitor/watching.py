@@ -29,7 +29,7 @@ def _listing(folder: str | None) -> Iterator[os.DirEntry[str]]:
 
 
 def _open_for_writing() -> set[str]:
-    """By the processes that this user may look at. Only Linux tells how a file was opened."""
+    """The files that this user's processes have open for writing. Only Linux gives a file's mode."""
     return {
         file.path
         for process in psutil.process_iter(["open_files"])
@@ -69,7 +69,7 @@ class Watch:
         self._failed_once &= present.keys()
         new = present.keys() - self._log.readings.keys() - self._tables
         self._tables |= {own for own in new - self._due.keys() if lists_recordings(present[own])}
-        # By our own clock, as a share's may be far off.
+        # Settling is timed by this machine's clock, as that of a network share may be far off.
         settled_at = time.monotonic() + self._settle_s
         self._due = {own: self._due.get(own, settled_at) for own in new - self._tables}
         settled = sorted(own for own, due in self._due.items() if due <= start)

@@ -13,7 +13,7 @@ Rows = list[dict[str, str]]
 
 
 def legend(figure: Figure, handles: list[Any], labels: list[str]) -> None:
-    """Indices are set afterwards, since matplotlib may drop one that starts with an underscore."""
+    """Labels are set afterwards, since matplotlib may drop one that starts with an underscore."""
     drawn = figure.legend(handles, ["label"] * len(labels), loc="outside lower center", ncols=LEGEND_COLUMNS)
     for text, label in zip(drawn.get_texts(), labels, strict=True):
         text.set_text(short(label))

@@ -9,7 +9,7 @@ LEAST_WEIGHT = 0.1
 
 
 def sensor_advice(score: Score) -> str:
-    """Of one pipeline, which was scored on each sensor alone and on all together."""
+    """From the score of one pipeline, which holds each sensor's own beside the fused one."""
     sensors = dict(sorted(score["sensors"].items(), key=lambda item: -item[1]["accuracy"]))
     best, alone = next(iter(sensors.items()))
     useless = [name for name, own in sensors.items() if own["ci_low"] <= baseline(own)]

@@ -93,9 +93,8 @@ def _scores(lines: Singles, candidates: Floats, frame_s: float, search: Search) 
 
     teeth = comb(harmonics)
     if search.near_hz is None:
-        return np.subtract(teeth, comb(harmonics - 0.5)) / np.sqrt(
-            2
-        )  # twice the true rate has lines in its gaps
+        # A candidate at twice the true rate also has lines midway between its teeth, which count against it.
+        return np.subtract(teeth, comb(harmonics - 0.5)) / np.sqrt(2)
     return teeth * np.exp(-((np.log(candidates / search.near_hz) / _NEAR_SPREAD) ** 2) / 2)
 
 

@@ -16,7 +16,7 @@ Purpose = Literal["training", "tests"]
 
 
 def middle(spans: Spans, count: int) -> Spans:
-    """The sounding ones among so many windows in a row. The ends of a take may show a start or a stop."""
+    """`count` consecutive windows from the middle, less silent ones. The ends may hold a start or a stop."""
     first = spans.numbers[max(len(spans.numbers) - count, 0) // 2]
     return replace(spans, numbers=spans.numbers[(spans.numbers >= first) & (spans.numbers < first + count)])
 
@@ -24,7 +24,7 @@ def middle(spans: Spans, count: int) -> Spans:
 def copies(
     take: Take, sensor: str, spans: Spans, purpose: Purpose, seed: int
 ) -> Iterator[tuple[Disturbance, Take]]:
-    """Each starts at the first of the `spans` and ends with the last.
+    """Each copy starts at the first of the `spans` and ends with the last.
 
     The draws follow from the signal's content, so every pipeline meets the same ones. The first copy for
     training is undisturbed, and the others share the speed that is tracked in it.

@@ -13,7 +13,7 @@ from enginediag.arrays import Floats
 from enginediag.jit import kernel
 
 EXCERPTS = (1 << 17, 1 << 20)  # samples on which the height and the smoothing are chosen
-PLENTY = 10
+PLENTY = 10  # steady pulses, with which the short excerpt is enough
 SMOOTHINGS = (1, 3, 9, 27, 81)  # samples averaged
 FEWEST_POINTS = 500  # fewer, and smoothed noise can pass for a few pulses
 HEIGHTS = 2 ** -np.arange(0.5, 8.5, 0.5)  # as shares of the range
@@ -131,7 +131,7 @@ def find_edges(x: Floats, *, rising: bool | None = None) -> Floats:
     best = max(trial.worth for trial in trials)
     trials = [trial for trial in trials if trial.worth >= best - 0.01 * abs(best)]
     sharpest = [trial for trial in trials if trial.smoothing == trials[0].smoothing]
-    # Outside the excerpt, a high one would lose fainter pulses, and a low one take up the noise of a stop.
+    # The middle height: elsewhere, a higher one would lose faint pulses, and a lower one count noise.
     chosen = sharpest[len(sharpest) // 2]
     times, _ = _edges(_smoothed(x, chosen.smoothing), chosen.least, rising)
     return times * chosen.smoothing + (chosen.smoothing - 1) / 2

@@ -46,7 +46,7 @@ class Signal:
 
     @classmethod
     def of(cls, recording: Recording, to_rate: float | None = None, offset_s: float = 0.0) -> "Signal":
-        """Training and diagnosis both pass through here."""
+        """Resampled to `to_rate` if that differs. Training and diagnosis both prepare a recording here."""
         samples, rate = recording.samples, recording.sample_rate
         if to_rate and not same_rate(rate, to_rate):
             import soxr

@@ -27,10 +27,10 @@ _FASTEST_RPM = {4: 7500, 2: 12_000, None: 12_000}
 _SHORTEST_S = 0.4  # in less, a slow engine's firings pass for a fast engine's cycles
 _FEWEST_CYCLES = 2.2
 _CERTAIN = 6.0  # deviations of noise
-_SILENT = 0.1  # in amplitude
+_SILENT = 0.1  # of the usual amplitude, below which a cycle counts as silence
 _HUNTING = 0.003  # of the speed each second: a gentler slope is not worth carrying on
 _SLOWER_SHARE = 0.15  # of the agreement of the known lines, for the lines of a slower cycle
-_SMOOTH = 0.5  # in log amplitude
+_SMOOTH = 0.5  # in log amplitude: the most that the harmonics of a single blow bend
 _MAINS_HZ = np.array([50, 60])
 _CHANGE_COST = 8.0  # in log odds, for a start or a stop
 
@@ -143,7 +143,7 @@ def _extended(time_s: Floats, times: Floats, hz: Floats, frame_s: float) -> Floa
 
 
 def _locked(lock: Lock, frame_s: float) -> Lock:
-    """High harmonics are the most exact, but slip a whole turn unless the low ones have gone first."""
+    """Refines the lock, by low harmonics first: high ones are more exact, but can slip by a whole turn."""
     for harmonics in (lock.harmonics // 3, lock.harmonics, lock.harmonics):
         hz = lock.refined(harmonics, frame_s / 4).hz
         # Phases tell nothing of the outermost cycles' own speed.

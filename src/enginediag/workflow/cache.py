@@ -37,7 +37,7 @@ def _array(stem: str) -> Any:
 
 
 def save_signal(stem: Path, signal: Signal, notes: dict[str, Any]) -> None:
-    """One that could not be read has only its notes. It does not count as finished, and is tried again."""
+    """An unreadable signal gets only its notes, so it does not count as finished, and is tried again."""
     plain = {name: note for name, note in notes.items() if name != "signature"}
     write_json(Path(f"{stem}.json"), {"outline": signal.outline, "notes": plain})
     if "error" not in notes:

@@ -21,7 +21,7 @@ def has_gpu(project: Project, elsewhere: bool) -> bool:
 
 
 def placed(member: Member, with_gpu: bool) -> Member:
-    """With the device that is to train it in place of the setting. A job then decides nothing itself."""
+    """The member with its `device` settled as cpu or gpu, so that its job decides nothing itself."""
     device = "gpu" if with_gpu and _is_network(member) else "cpu"
     return replace(member, config=replace(member.config, device=device))  # type: ignore[arg-type]
 

@@ -31,7 +31,7 @@ def content_digest(path: Path) -> str:
 
 
 def stamp(path: Path) -> list[int]:
-    """It changes with any write, since no program can set a file's ctime back."""
+    """A file's size and times. They change with any write, since no program can set the ctime back."""
     status = path.stat()
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 

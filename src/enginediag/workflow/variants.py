@@ -65,7 +65,7 @@ class Variants:
         return digest(self.code["recordings"], content, options, source.is_sensor and to_rate)
 
     def keys(self, sensor: str, features: str = "spectrum") -> list[str]:
-        """Of what a feature sees of each labelled recording."""
+        """A key for each labelled recording: of the sensor's signal, and of the speed if that is used."""
         project, with_speed = self.project, FEATURES[features].uses_speed
         if (sensor, with_speed) not in self._keys:
             keys = [self.source_keys[source] for source in project.sensor_sources[sensor]]
@@ -178,7 +178,7 @@ class Variants:
 
     @cached_property
     def unlabelled(self) -> dict[str, Entry]:
-        """By key. A file that cannot be read has one too, since its verdict is that error."""
+        """The rows to diagnose, by key. An unreadable file has a key too, since its verdict is that error."""
         entries = self.project.unlabelled
         sources = [[*sensor_sources(entry, self.config.sensors).values()] for entry in entries]
         contents = self.files.of(

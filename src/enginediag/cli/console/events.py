@@ -18,8 +18,8 @@ LAST_LINES = 20  # of a log that states no cause
 class Run:
     def __init__(self, project: Path, stream: TextIO) -> None:
         self.project, self._stream = project.absolute(), stream
-        self.is_a_run = False  # rather than a listing, a graph or the like
-        self.opening: list[str] = []  # all that Snakemake said until that was known
+        self.is_a_run = False  # false while Snakemake may only be printing a listing or a graph
+        self.opening: list[str] = []  # what Snakemake printed before the run began
         self.errors: list[str] = []
         self.failed: dict[int, dict[str, Any]] = {}  # by job
         self._rules: dict[int, str] = {}
@@ -61,7 +61,7 @@ class Run:
             self._stages.close(succeeded)
 
     def causes(self, stray: str) -> list[str]:
-        """Each distinct one once. `stray` is what jobs printed before they had opened their logs."""
+        """Why the run failed, each cause once. `stray` is what jobs printed before opening their logs."""
         stated, crashes = [], {}
         for job in self.failed.values():
             log = ""

@@ -24,7 +24,7 @@ def _register_plugin(run: Run, screen: int, stray: int) -> None:
 
         @property
         def writes_to_stream(self) -> bool:
-            """Otherwise Snakemake prints as ever, which is what these options ask for."""
+            """False under options that ask for Snakemake's own output, which it then prints as usual."""
             asked = self.common_settings
             return not (asked.dryrun or asked.quiet or asked.printshellcmds or asked.debug_dag)
 

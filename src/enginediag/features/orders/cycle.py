@@ -15,7 +15,7 @@ from enginediag.features.orders.names import (
 from enginediag.signals.envelopes import running_mean
 
 _LOUDNESS_HARMONICS = (1, 25)
-_TIMING_HARMONICS = (33, 105)  # which a few degrees turn by a radian
+_TIMING_HARMONICS = (33, 105)  # high enough that a shift of a few degrees turns them by a radian
 
 
 def cycle_features(folded: Folded, sharp_power: Singles) -> Singles:

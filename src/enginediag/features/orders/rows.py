@@ -14,7 +14,7 @@ from enginediag.signals.cycles import Spans, cycle_spans
 from enginediag.signals.speed import Speed
 from enginediag.signals.tacho import ReferencedSpeed
 
-_ENGINE_SHARE = (0.5, 0.7)
+_ENGINE_SHARE = (0.5, 0.7)  # of `repeated_share`, between which the cycle's columns fade in
 
 
 def order_features(
@@ -53,7 +53,10 @@ def order_features(
 
 
 def _cycle_if_engine(samples: Floats, sample_rate: float, spans: Spans) -> Singles:
-    """0 unless it knocks as regularly as an engine: any other machine's cycle tells only which it is."""
+    """The cycle's columns for a machine of unstated kind: 0 unless it knocks as regularly as an engine.
+
+    On any other machine they would identify the machine, and not its fault.
+    """
     folded = fold(samples, sample_rate, spans)
     if spans.cycles >= 4 and _is_four_stroke(folded):
         spans = replace(spans, cycles=spans.cycles // 2, revolutions_per_cycle=2)

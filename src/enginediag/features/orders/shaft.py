@@ -69,7 +69,7 @@ def shaft_features(folded: Folded, revolutions_per_cycle: int) -> Singles:
     envelopes = folded.envelopes[:, 1:]
     window = taper(envelopes.shape[2])
     per_order = 2 * len(window) * revolutions_per_cycle
-    # Weights so flat spare a line close to a whole order, and still leave out a click at a take's end.
+    # Nearly flat weights keep a line that lies close to a whole order, yet ignore a click at a take's end.
     weights = window**0.25
     repeated = (envelopes * weights).sum(axis=2, keepdims=True) / weights.sum(axis=0)
     whole, rest = (
