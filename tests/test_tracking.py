@@ -140,3 +140,15 @@ def test_the_means_match_naive_ones():
     halves = np.repeat(x, 2)
     expected = [halves[:3].mean(), halves[3:10].mean()]
     assert means_between(x, np.array([-0.5, 1, 4.5])) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_four_stroke_of_unstated_kind_is_followed_as_closely_as_a_stated_one():
+    x, truth = (
+        simulate_take("normal", 800, 2, duration_s=4)["accelerometer"],
+        true_speed("normal", 800, 2, duration_s=4),
+    )
+    stated, unstated = (
+        errors(track_speed(x, sample_rate=20000, strokes=strokes, near_rpm=800), truth)[10:-10].mean()
+        for strokes in (4, None)
+    )
+    assert unstated < 1.3 * stated

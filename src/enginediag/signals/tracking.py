@@ -22,6 +22,7 @@ _MARGIN_FRAMES = 1.5
 _BANDS = np.array([1 / 27, 1 / 9, 1 / 3, 1])  # edges, as shares of the highest frequency used
 _HIGHEST_HZ = 20_000
 _TRACE_RATE = 2048
+_HARMONICS = 24
 _SLOWEST_CYCLE_HZ = 2.8
 _FASTEST_RPM = {4: 7500, 2: 12_000, None: 12_000}
 _SHORTEST_S = 0.4  # in less, a slow engine's firings pass for a fast engine's cycles
@@ -30,6 +31,7 @@ _CERTAIN = 6.0  # deviations of noise
 _SILENT = 0.1  # of the usual amplitude, below which a cycle counts as silence
 _HUNTING = 0.003  # of the speed each second: a gentler slope is not worth carrying on
 _SLOWER_SHARE = 0.15  # of the agreement of the known lines, for the lines of a slower cycle
+_HALF_ORDERS = 0.15  # their mean agreement, which is about 0 on a plain machine
 _SMOOTH = 0.5  # in log amplitude: the most that the harmonics of a single blow bend
 _MAINS_HZ = np.array([50, 60])
 _CHANGE_COST = 8.0  # in log odds, for a start or a stop
@@ -80,7 +82,7 @@ def track_speed(
 
 
 def _search(strokes: int | None, near_hz: float | None, duration_s: float) -> Search:
-    harmonic_weights, trace_weights = 1 / np.sqrt(np.arange(1, 25)), np.ones(len(_BANDS))
+    harmonic_weights, trace_weights = 1 / np.sqrt(np.arange(1, _HARMONICS + 1)), np.ones(len(_BANDS))
     if near_hz is None:
         lowest, highest = _SLOWEST_CYCLE_HZ, _FASTEST_RPM[strokes] / (60 * revolutions_per_cycle(strokes))
         frame_s = 1.0
@@ -120,8 +122,7 @@ def _cycle_rates(
         rough = _extended(time_s[near], times, rates, search.frame_s)
         lock = _locked(Lock(flat, rate, time_s[near], rough, len(search.harmonic_weights)), search.frame_s)
         if strokes is None and search.near_hz:
-            # A bearing's line close to a whole order pulls the lock, but not the shaft's first two.
-            lock = lock.refined(2, search.frame_s / 2).refined(2, search.frame_s / 2)
+            lock = _on_the_shaft(lock, search.frame_s)
         if lock.cycles < 2:
             continue
         telling = _telling_lines(lock, strokes, search)
@@ -153,6 +154,17 @@ def _locked(lock: Lock, frame_s: float) -> Lock:
             hz = _extended(lock.time_s, lock.time_s[inner], running_mean(hz, reach // 2)[inner], frame_s)
         lock = replace(lock, hz=hz)
     return lock
+
+
+def _on_the_shaft(lock: Lock, frame_s: float) -> Lock:
+    """For a machine of unstated kind. Half orders that repeat show a four-stroke, whose cycle holds best."""
+    cycle = replace(lock, hz=lock.hz / 2, harmonics=_HARMONICS)
+    if cycle.cycles > 2:
+        halves = cycle.agreement[:, ::2]
+        if halves.real.mean() > _HALF_ORDERS and certainty(evidence(halves)) > _CERTAIN:
+            return replace(lock, hz=2 * _locked(cycle, _frame_s(cycle.hz.mean(), 4)).hz)
+    # A bearing's line close to a whole order pulls the lock, but not the shaft's first two.
+    return lock.refined(2, frame_s / 2).refined(2, frame_s / 2)
 
 
 def _whole_cycle(lock: Lock, traces: Singles, frame_s: float, cylinders: int | None) -> Lock:
