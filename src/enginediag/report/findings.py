@@ -186,7 +186,8 @@ def answer(
         if best["luck"] > MOST_LUCK:
             return Answer("No recommendation: too few takes to rule out luck", False, [reason, *sentences])
         return Answer(f"Use {best['pipeline']}, but confirm it on more takes", True, [reason, *sentences])
-    return Answer(f"Use {best['pipeline']}", True, sentences)
+    alarming = (best["false_alarm_rate"] or 0) > MANY_FALSE_ALARMS
+    return Answer(f"Use {best['pipeline']}{', but expect false alarms' * alarming}", True, sentences)
 
 
 def score_cautions(scores: list[Score]) -> list[Caution]:
