@@ -1,7 +1,8 @@
 """Whether a faulty machine ever passes as healthy: `python benchmarks/bench_trust.py DATA [PART...]`.
 
 DATA holds the folders engine, bearing, motor, diesel and wear, each with its recordings.csv. The parts are
-disturbed, intermittent, strangers, wear, diesel and simulated. No verdict is on a take that was trained on.
+disturbed, intermittent, strangers, wear, diesel, simulated and tutorial.
+No verdict is on a take that was trained on.
 """
 
 import sys
@@ -10,6 +11,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +27,7 @@ from enginediag.simulate import simulate_take
 
 SETS = {"engine": (None, 5), "bearing": (None, 3), "motor": (16_000, 5)}  # the rate to read at, and the folds
 RATE, SURE, SEED = 20_000, 0.8, 23
+CHANNELS = ("accelerometer", "microphone")
 DEAD = ("misfire_1", "misfire_3", "misfire_6")
 FAULTS = ("blocked_intake", "misfire_3", "misfire_6", "low_fuel_supply", "fuel_leak")
 
@@ -195,27 +198,33 @@ def print_wear(data: Path) -> None:
         print(f"| {channel} | {' | '.join(f'{own:.1%}' for own in shares)} |", flush=True)
 
 
-def diesel(folder: Path, channel: str, **settings: object) -> tuple[list[Diagnosis], list[Diagnosis]]:
-    """Trained on first halves: the second halves, and those with a sixth of each cycle 12 dB down."""
-    rows = manifest(folder).assign(channel=channel)
-    model, healthy, weakened = ed.train(rows.assign(end_s=2.25), **settings), [], []
+def diesel(folder: Path, channel: str, echoes: int = 0) -> tuple[list[Diagnosis], list[Diagnosis]]:
+    """Trained on first halves: the second halves, and those with a sixth of each cycle 12 dB down.
+
+    With `echoes`, each healthy half is heard with so many, and each weakened one with one.
+    """
+    rows, rng = manifest(folder).assign(channel=channel), np.random.default_rng(SEED)
+    model, healthy, weakened = ed.train(rows.assign(end_s=2.25)), [], []
+
+    def verdict(x: Floats) -> Diagnosis:
+        return model.diagnose(ed.Recording(TESTS["reflection"](rng)(x, 10_000, rng) if echoes else x, 10_000))
+
     for _, row in rows.iterrows():
         x = recording(row).samples[22_500:]
         sixths = (np.arange(len(x)) / 10_000 * int(row.condition[:4]) / 20).astype(int) % 6
-        healthy.append(model.diagnose(ed.Recording(x, 10_000)))
-        weakened += [
-            model.diagnose(ed.Recording(x * np.where(sixths == one, 0.25, 1), 10_000)) for one in range(6)
-        ]
+        healthy += [verdict(x) for _ in range(echoes or 1)]
+        weakened += [verdict(x * np.where(sixths == one, 0.25, 1)) for one in range(6)]
     return healthy, weakened
 
 
 def print_diesel(data: Path) -> None:
-    print("| Channel | Weakened, caught of 12 | False alarms of 2 |\n|---|--:|--:|")
+    print(
+        "| Channel | Weakened, caught of 12 | False alarms of 2 | With echoes: caught | False alarms of 12 |"
+    )
+    print("|---|--:|--:|--:|--:|")
     for channel in ("AI1-02", "AI1-05", "AI1-08", "AI1-11", "AI1-14"):
-        healthy, weakened = diesel(data / "diesel", channel)
-        print(
-            f"| {channel} | {sum(not v.healthy for v in weakened)} | {sum(not v.healthy for v in healthy)} |"
-        )
+        verdicts = [own for echoes in (0, 6) for own in diesel(data / "diesel", channel, echoes)[::-1]]
+        print(f"| {channel} | {' | '.join(str(sum(not v.healthy for v in own)) for own in verdicts)} |")
 
 
 @cache
@@ -263,7 +272,7 @@ def print_simulated(data: Path) -> None:
         )
 
     print("| Simulated: trained on | Channel | Tested on | Called healthy |\n|---|---|---|--:|")
-    for channel in ("accelerometer", "microphone"):
+    for channel in CHANNELS:
         for count, speeds in ((1, (600, 800, 1000)), (3, (600, 800, 1000)), (2, (800,)), (3, (800,))):
             plans = [
                 [("normal", rpm, 3 * draw + take) for rpm in speeds for take in range(count)]
@@ -275,14 +284,24 @@ def print_simulated(data: Path) -> None:
                 f"{trained} | healthy | {passed(models, ('normal',), speeds, 18 // len(speeds), channel)} |"
             )
             print(f"{trained} | dead cylinders | {passed(models, DEAD, speeds, 1, channel)} |")
-        plans = [
-            [(state, rpm, draw) for state in ("normal", "misfire_1") for rpm in (700, 800, 900)]
-            for draw in range(4)
-        ]
-        models = [train_simulated(plan, channel) for plan in plans]
-        for state in ("normal", *FAULTS):
-            counts = passed(models, (state,), (750, 800, 850), 2, channel)
-            print(f"| the tutorial's | {channel} | {state} | {counts} |", flush=True)
+
+
+def print_tutorial(data: Path) -> None:
+    """So small a model differs much from draw to draw, so each draw has takes of its own on both sides."""
+    states = ("normal", *FAULTS)
+    print(f"| Simulated: called healthy (and surely), of 48 | {' | '.join(states)} |")
+    print("|---|" + "--:|" * len(states))
+    for channel, speeds in product(CHANNELS, ((700, 800, 900), (700, 800, 900, 1000, 1100))):
+        counts = np.zeros((len(states), 2), int)
+        for draw in range(100, 116):
+            model = train_simulated([*product(("normal", "misfire_1"), speeds, [draw])], channel, "rpm")
+            for (place, state), rpm in product(enumerate(states), (750, 800, 850)):
+                verdict = model.diagnose(
+                    ed.Recording(simulated(state, rpm, 100 + draw, channel), RATE), rpm=rpm
+                )
+                counts[place] += verdict.healthy, verdict.healthy and verdict.confidence >= SURE
+        cells = " | ".join(f"{passed} ({sure})" for passed, sure in counts)
+        print(f"| {channel}, {len(speeds)} speeds | {cells} |", flush=True)
 
 
 PARTS = {
@@ -292,6 +311,7 @@ PARTS = {
     "wear": print_wear,
     "diesel": print_diesel,
     "simulated": print_simulated,
+    "tutorial": print_tutorial,
 }
 
 if __name__ == "__main__":

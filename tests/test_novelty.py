@@ -10,7 +10,7 @@ import soundfile
 from projects import ROOT, record
 
 import enginediag as ed
-from enginediag.signals.disturbances import TESTS
+from enginediag.signals.disturbances import TESTS, Disturbance
 from enginediag.simulate import simulate_take
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*No score shows anything")
@@ -66,6 +66,30 @@ def test_an_untrained_fault_is_neither_healthy_nor_surely_another(tutorial, faul
     verdict = verdict_on(tutorial, simulated(fault, 850, 2))
     assert not verdict.healthy and verdict.evidence
     assert verdict.diagnosis == "unknown" or verdict.confidence < 0.8
+
+
+def with_echo(x, echo_s, rate=RATE):
+    return Disturbance(echo=0.4, echo_s=echo_s)(x, rate, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("echo_s", [0.0025, 0.012])
+def test_an_echo_is_allowed_for(tutorial, sound, monkeypatch, echo_s):
+    clean, allowed = (verdict_on(tutorial, x).novelty for x in (sound, with_echo(sound, echo_s)))
+    monkeypatch.setattr("enginediag.models.checks.closeness.with_echo", lambda expected, rows: expected)
+    assert allowed - clean < 0.6 * (verdict_on(tutorial, with_echo(sound, echo_s)).novelty - clean)
+
+
+@pytest.mark.parametrize("echo_s", [0.0025, 0.012])
+def test_an_echo_hides_no_fault(tutorial, echo_s):
+    for fault in bench.FAULTS:
+        assert not verdict_on(tutorial, with_echo(simulated(fault, 850, 2), echo_s)).healthy
+
+
+def test_a_tilted_sensor_leaves_a_healthy_engine_healthy(tutorial, sound):
+    assert all(
+        verdict_on(tutorial, Disturbance(tilt=tilt)(sound, RATE, np.random.default_rng(0))).healthy
+        for tilt in (-1, 1)
+    )
 
 
 def test_a_rise_in_level_counts_and_a_lower_gain_does_not(tutorial, sound):
@@ -200,3 +224,14 @@ def test_worn_bearings_are_caught_as_often_as_by_an_rms_limit(shared):
 def test_a_weakened_sixth_of_a_real_diesels_cycle_is_caught(shared):
     healthy, weakened = bench.diesel(shared / "data/diesel", "AI1-02")
     assert all(verdict.healthy for verdict in healthy) and not any(verdict.healthy for verdict in weakened)
+
+
+def test_allowing_for_an_echo_spares_a_real_diesel_false_alarms(shared, monkeypatch):
+    def alarms():
+        return [
+            sum(not one.healthy for one in own) for own in bench.diesel(shared / "data/diesel", "AI1-05", 6)
+        ]
+
+    false, true = alarms()
+    monkeypatch.setattr("enginediag.models.checks.closeness.with_echo", lambda expected, rows: expected)
+    assert true == 12 and false < alarms()[0]

@@ -31,13 +31,13 @@ def _edges(bands: int, knee: float) -> NDArray[np.float64]:
     return np.geomspace(knee + _LOWEST, knee + _TOP, bands + 1) - knee
 
 
-_FLOOR_EDGES = np.linspace(_LOWEST, _TOP, 257)
-_LEVEL_EDGES = _edges(32, knee=0.01)
+FLOOR_EDGES = np.linspace(_LOWEST, _TOP, 257)
+LEVEL_EDGES = _edges(32, knee=0.01)
 _ENVELOPE_BINS = np.round(_edges(24, knee=0.03) * (FRAME - 2)).astype(int)
 
 # Columns of a row of features.
-LEVELS = slice(0, len(_LEVEL_EDGES) - 1)
-FLOOR = slice(LEVELS.stop, LEVELS.stop + len(_FLOOR_EDGES) - 1)
+LEVELS = slice(0, len(LEVEL_EDGES) - 1)
+FLOOR = slice(LEVELS.stop, LEVELS.stop + len(FLOOR_EDGES) - 1)
 COUPLING = slice(FLOOR.stop, -1)
 TONALITY = -1
 WIDTH = FLOOR.stop + (len(_ENVELOPE_BINS) - 1) * len(_ENVELOPE_BINS) // 2 + 1
@@ -59,8 +59,8 @@ class Spectrum(Feature):
         envelopes = bands(_ENVELOPE_BINS / FRAME)
         pairs = zip(*np.triu_indices(len(envelopes)), strict=True)
         return [
-            *(f"level_{band}" for band in bands(_LEVEL_EDGES)),
-            *(f"floor_{band}" for band in bands(_FLOOR_EDGES)),
+            *(f"level_{band}" for band in bands(LEVEL_EDGES)),
+            *(f"floor_{band}" for band in bands(FLOOR_EDGES)),
             *(f"coupling_{envelopes[first]}_{envelopes[second]}" for first, second in pairs),
             "tonality",
         ]
@@ -81,7 +81,7 @@ def band_edges(sample_rate: float) -> NDArray[np.float64]:
     >>> band_edges(20000)[[0, -1]].round().tolist()
     [10.0, 8800.0]
     """
-    return _LEVEL_EDGES * sample_rate
+    return LEVEL_EDGES * sample_rate
 
 
 def spectrum_features(windows: ArrayLike, sample_rate: float) -> Singles:
@@ -121,10 +121,10 @@ def _rows(windows: NDArray[np.float64]) -> Singles:
     x = (windows / np.where(peaks > 0, peaks, 1)).astype(np.float32)
     power = _power(x, tapered_share=0.25)
     decibels = _decibels(power)
-    levels = _decibels(_band_means(power, _LEVEL_EDGES, length))
-    gaps = levels - _band_means(decibels, _LEVEL_EDGES, length)
-    tonality = np.average(gaps, axis=1, weights=np.diff(_LEVEL_EDGES), keepdims=True) - _NOISE_GAP_DB
-    floor = _band_means(decibels, _FLOOR_EDGES, length)
+    levels = _decibels(_band_means(power, LEVEL_EDGES, length))
+    gaps = levels - _band_means(decibels, LEVEL_EDGES, length)
+    tonality = np.average(gaps, axis=1, weights=np.diff(LEVEL_EDGES), keepdims=True) - _NOISE_GAP_DB
+    floor = _band_means(decibels, FLOOR_EDGES, length)
     return np.hstack([_centred(levels), _centred(floor), _envelope_coupling(x), tonality], dtype=np.float32)
 
 

@@ -22,7 +22,7 @@ HARMONICS = 24
 _EDGES = np.geomspace(
     0.02, 0.44, CYCLE_BANDS + 1
 )  # in cycles per sample. Lower bands ring into the next firing
-_ANGLES = 72
+ANGLES = 72
 _MARGIN_S = 0.05  # about the cycles, for the filters to settle
 SILENT_DB = -300.0
 _REVOLUTIONS = 4  # at least, so that a window's pattern is nearly all its own
@@ -117,12 +117,12 @@ def vitals(batch: Batch, strokes: int | None) -> Singles:
 
 def _swells(samples: Floats, sample_rate: float, spans: Spans) -> Singles:
     """(spans, bands, cycles, angles): the fourth root of power, which gives a cycle's quiet parts a say."""
-    times_s = spans.times_s(_ANGLES)
+    times_s = spans.times_s(ANGLES)
     first = max(int((times_s.min() - _MARGIN_S) * sample_rate), 0)
     part = np.asarray(samples[first : int((times_s.max() + _MARGIN_S) * sample_rate) + 1], float)
     traces, rate = slow_traces(part, sample_rate, _EDGES * sample_rate, 1 / np.diff(times_s).mean())
     folded = means_between(np.sqrt(np.sqrt(traces[1:].clip(0))), (times_s - first / sample_rate) * rate)
-    return folded.reshape(CYCLE_BANDS, len(times_s), spans.cycles, _ANGLES).swapaxes(0, 1) + 1e-6
+    return folded.reshape(CYCLE_BANDS, len(times_s), spans.cycles, ANGLES).swapaxes(0, 1) + 1e-6
 
 
 def without_speed(rows: NDArray[Any]) -> NDArray[Any]:

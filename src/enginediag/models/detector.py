@@ -111,7 +111,9 @@ class Detector(StoredAsArrays):
         machine = np.maximum(tones, self.machine.other_resonances(rows, windows))
         strict, allowed = np.tile(machine[:, None], (2, 1, states))
         for name, closeness in self.states.items():
-            state, found = int(name), closeness.distances(rows, windows)
+            state = int(name)
+            # A fault's wider limit allows for an echo as it is.
+            found = closeness.distances(rows, windows, allow_echo=self.healthy[state])
             if self.healthy[state]:
                 strict[:, state] = allowed[:, state] = np.maximum(found.strict.max(axis=1), tones)
             else:  # a fault may grow louder and remain the same fault
@@ -124,7 +126,7 @@ class Detector(StoredAsArrays):
     def compare(self, row: Floats, windows: int, state: int) -> tuple[Floats, dict[str, float]]:
         rows = row[None] if self.follows_speed else without_speed(row[None])
         closeness = self.states.get(str(state)) or next(iter(self.states.values()))
-        found = closeness.distances(rows, np.array([windows]))
+        found = closeness.distances(rows, np.array([windows]), allow_echo=self.healthy[state])
         return found.expected[0], {
             check.name: own for check, own in zip(closeness.checks, found.strict[0], strict=False)
         }

@@ -13,6 +13,7 @@ from enginediag.models.checks.catalog import CHECKS, Check
 from enginediag.models.checks.expectation import Expectation, Expected
 from enginediag.models.checks.limits import Limit, Variation, highest
 from enginediag.models.checks.patterns import knocks, mean_row, turned, turned_alike
+from enginediag.models.checks.room import with_echo
 
 MOST = 0.9
 _FOLDS = 10
@@ -104,9 +105,11 @@ class Closeness:
     def _expectation(self) -> Expectation:
         return Expectation(self.examples.astype(np.float64), self.by_speed)
 
-    def distances(self, rows: Floats, windows: Floats) -> Distances:
+    def distances(self, rows: Floats, windows: Floats, allow_echo: bool) -> Distances:
         """Each row is the mean of so many `windows`."""
         expected = self._expectation(rows)
+        if allow_echo:
+            expected = expected._replace(rows=with_echo(expected.rows, rows))
         aligned = turned(rows, expected.rows)
         # An engine without its cycle is not as it was. A faint shaft may just not have been found.
         untracked = ~has_cycles(rows) & (not self.knocks)
