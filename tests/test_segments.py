@@ -3,7 +3,8 @@ import pytest
 
 from enginediag.diagnose.decision import Votes, decide
 from enginediag.diagnose.findings import Findings
-from enginediag.diagnose.segments import lasting, machine_off, running_windows
+from enginediag.diagnose.segments import machine_off, running_windows
+from enginediag.diagnose.stretches import lasting
 from enginediag.features.vitals import DIP, LEVEL, RPM, UNEVENNESS
 
 HEALTHY = np.array([True, False])
@@ -78,8 +79,30 @@ def test_a_faint_fault_in_noisy_votes_is_found_and_noise_alone_seldom_is():
     assert found(4, 20) > 0.9 and found(0, 20) <= 0.05 and found(0, 1200) <= 0.05
 
 
+def test_votes_that_drift_together_seldom_alarm_in_ten_seconds_or_in_ten_minutes():
+    def alarms(count):
+        noise = np.random.default_rng(0).normal(0, 1.4, (100, count + 1))
+        odds = noise[:, 1:] + 0.4 * noise[:, :-1] - 3
+        return np.mean([bool(verdict(1 / (1 + np.exp(-own)), [0.6] * count).faults) for own in odds])
+
+    assert alarms(20) <= 0.05 and alarms(1200) <= 0.05
+
+
 def test_a_stray_vote_does_not_excuse_a_stretch_that_the_detector_sees():
     assert verdict([0.01] * 8 + [0.99, 0.01], [0.6] * 3 + [3] * 2 + [0.6] * 5).places == slice(3, 5)
+
+
+def test_a_second_of_a_fault_is_named_where_it_fills_only_one_window():
+    found = verdict([0.01] * 4 + [0.05, 0.99, 0.05] + [0.01] * 4, [0.6] * 11)
+    assert (found.diagnosis(["ok", "leak"], True), found.places) == ("leak", slice(4, 7))
+
+
+@pytest.mark.parametrize(("healthy", "said"), [(0.4, "unknown"), (0.6, "ok")])
+def test_healthy_must_be_likelier_than_the_faults_together(healthy, said):
+    numbers, novelty = np.arange(8), np.full((2, 8, 3), 0.6)
+    votes = Votes.of(numbers, 0.5, np.tile([healthy, (1 - healthy) / 2, (1 - healthy) / 2], (8, 1)))
+    found = decide(Findings(0.5, numbers, numbers[:0], novelty, novelty[:, 0]), votes, np.arange(3) == 0)
+    assert (found.nearest, found.diagnosis(["ok", "lean", "rich"], True)) == (0, said)
 
 
 def test_one_odd_window_is_no_fault():

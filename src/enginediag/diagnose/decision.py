@@ -6,13 +6,12 @@ import numpy as np
 
 from enginediag.arrays import Floats, Indices, Mask
 from enginediag.diagnose.findings import Findings
-from enginediag.diagnose.segments import lasting, raised, runs, shortest_run
+from enginediag.diagnose.segments import shortest_run
+from enginediag.diagnose.stretches import suspect_windows
+from enginediag.grouping import runs
 from enginediag.models.calibration import Cues, logit
 
 UNKNOWN = "unknown"
-_ODDER = 1.25  # than the recording's healthy windows, in novelty
-_LIKELIER = 4.0  # and in log odds of a fault
-_FAR = 1.5
 _PLAUSIBLE = 0.2
 
 
@@ -35,13 +34,17 @@ class Votes:
 @dataclass(frozen=True)
 class Decision:
     nearest: int  # the classifier's state
-    is_known: bool  # it lies within that state's limit
+    is_known: bool  # it lies within that state's limit, and is not split
     novelty: float
     probabilities: Floats  # all 0 where no window could be classified
     cues: Cues
     places: slice  # of the findings' windows, those that it rests on
     faults: tuple["Decision", ...] = ()  # the stretches that stand out from a healthy rest
     rest: int | None = None  # the state of that rest
+
+    def is_split(self, healthy: Mask) -> bool:
+        """Whether healthy leads only because the faults, likelier together, share their votes."""
+        return bool(healthy[self.nearest] and self.probabilities[~healthy].sum() > 0.5)
 
     def diagnosis(self, states: list[str], flag_unknown: bool) -> str:
         is_named = self.is_known or (not flag_unknown and len(states) > 1)
@@ -53,23 +56,13 @@ def decide(findings: Findings, votes: Votes, healthy: Mask) -> Decision:
     numbers = (votes.centres_s // findings.window_s).astype(np.int64)
     votes = votes.within(~np.isin(numbers, findings.left_out))
     whole = _judged(votes.probabilities, findings.of_whole, slice(None))
-    if not (healthy.any() and len(votes.centres_s)) or len(findings.numbers) < 2 * shortest_run(
-        findings.window_s
-    ):
+    if whole.is_split(healthy):
+        whole = replace(whole, is_known=False)
+    is_long = len(findings.numbers) >= 2 * shortest_run(findings.window_s)
+    if not (is_long and healthy.any() and len(votes.centres_s)):
         return whole
-    odds = _fault_odds(findings, votes, healthy)
     novelty = findings.of_windows[0][:, healthy].min(axis=1)
-    calm = (novelty <= 1) & (odds < 0)
-    if calm.sum() < shortest_run(findings.window_s):
-        return whole
-    # Each sign is followed alone, or the stray windows of one would excuse a stretch that another shows.
-    odd = max(1, _ODDER * np.median(novelty[calm]))
-    signs = (novelty > odd, novelty > _FAR * odd, odds > max(0, np.median(odds[calm]) + _LIKELIER))
-    suspect = np.zeros(len(novelty), bool)
-    for run in [run for sign in signs for run in lasting(sign, findings.window_s)] or raised(
-        odds, findings.window_s
-    ):
-        suspect[run] = True
+    suspect = suspect_windows(novelty, _fault_odds(findings, votes, healthy), findings.window_s)
     faults = tuple(_stretch(findings, votes, healthy, run) for run in runs(suspect))
     if not faults:
         return whole

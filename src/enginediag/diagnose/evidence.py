@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from enginediag.arrays import Floats
-from enginediag.diagnose.segments import runs
 from enginediag.features.spectrum import LEVELS
 from enginediag.features.vitals import LEVEL, PATTERN, UNEVENNESS, has_cycles
+from enginediag.grouping import runs
 from enginediag.models.checks.catalog import BAND_STARTS, SECTOR_ANGLES, SECTOR_HARMONICS, band_levels
 from enginediag.models.checks.patterns import Lines, lines, profile, turned
 

@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 from enginediag.diagnose.reading import NewTake
+from enginediag.io.quality import CLIPPED_SHARE
 from enginediag.pipeline.trained import Trained
 from enginediag.signals.windows import cut_by_time, require_window
 
 DEAD_SHARE = 0.03  # of the quietest RMS in training: 30 dB down is a broken cable, not a change of gain
 NO_SIGNAL = "There is no signal from a running machine. Check that it ran, the sensor and the channel."
-_SOME_CLIPPED, _BADLY_CLIPPED = 0.001, 0.01
+_BADLY_CLIPPED = 0.01
 
 
 def usable(trained: Trained, name: str, take: NewTake, windows_s: list[float]) -> tuple[NewTake, list[str]]:
@@ -42,7 +43,7 @@ def is_badly_clipped(trained: Trained, take: NewTake) -> bool:
 
 def _flaws(take: NewTake, sensor: str) -> list[str]:
     outline, whose, flaws = take.signals[sensor].outline, f" of the sensor '{sensor}'" * bool(sensor), []
-    if take.clipped[sensor] > _SOME_CLIPPED:
+    if take.clipped[sensor] > CLIPPED_SHARE:
         flaws.append(f"Clipping: {take.clipped[sensor]:.1%} of the samples{whose} clipped. Lower the gain.")
     ends = (0.001, outline.duration_s - 0.001)
     if dropouts := [(start, end) for start, end in outline.silences if start > ends[0] and end < ends[1]]:

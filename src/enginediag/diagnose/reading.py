@@ -26,7 +26,10 @@ def read_entry(trained: Trained, entry: Entry) -> tuple[dict[str, Recording], Sp
     channels = {name: sensor.mounting.channel or "" for name, sensor in trained.sensors.items()}
     if len(channels) > 1:
         if entry.channel and not entry.columns:
-            raise InputError(f"{entry.path}: the model reads the channels of its sensors. Name no channel.")
+            raise InputError(
+                f"{entry.path}: the model has several sensors, so one channel will not do. Name no channel, "
+                f"or list the file in a manifest with columns such as `channel[{next(iter(channels))}]`."
+            )
         return _read(trained, entry, channels)
     ((name, remembered),) = channels.items()
     if name != ONLY_SENSOR and entry.columns:  # a manifest's row means what it meant in training

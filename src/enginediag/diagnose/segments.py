@@ -1,10 +1,10 @@
-"""Which windows show the machine running, and which runs of them stand out from the rest."""
+"""Which windows show the machine running."""
 
 import math
 
 import numpy as np
 
-from enginediag.arrays import Floats, Indices, Mask, Singles
+from enginediag.arrays import Indices, Mask, Singles
 from enginediag.features.vitals import DIP, LEVEL, RPM
 
 SHORTEST_FAULT_S = 1.0
@@ -13,18 +13,6 @@ _BELOW_TRAINED_DB = 6.0
 _RISING_DB = 1.5
 _STARTING_DB = 3.0
 _RISING_SPEED = 0.95
-_LENGTHS = 40
-_LEAST_VARIANCE = 1.0  # of a window's log odds
-_CHANCE = 0.01  # of a false segment in a recording of any length
-
-
-def runs(mask: Mask) -> list[slice]:
-    """
-    >>> runs(np.array([True, True, False, True]))
-    [slice(0, 2, None), slice(3, 4, None)]
-    """
-    changes = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
-    return [slice(start, stop) for start, stop in zip(changes[::2], changes[1::2], strict=True)]
 
 
 def shortest_run(window_s: float) -> int:
@@ -86,45 +74,3 @@ def running_windows(
         # A lone window between two stops is a knock.
         running[kept] = len(kept) > 1 or len(own) == len(on)
     return running if running.any() else ~off
-
-
-def lasting(suspect: Mask, window_s: float) -> list[slice]:
-    """The runs of suspect windows that last a second, and longer than this recording's stray ones explain.
-
-    The length that is asked grows with the recording's, so a long one raises no more false alarms.
-
-    >>> lasting(np.arange(12) // 2 == 3, 0.5), lasting(np.isin(np.arange(12), [0, 3, 6, 7, 10]), 0.5)
-    ([slice(6, 8, None)], [])
-    """
-    lengths = np.array([run.stop - run.start for run in runs(suspect)], int)
-    brief = lengths < shortest_run(window_s)
-    # Among the windows that no suspect one adjoins, since only those could have been a brief run.
-    clear = np.count_nonzero(np.convolve(suspect, np.ones(3), "same") == 0)
-    stray = lengths[brief].sum() / (lengths[brief].sum() + max(clear, 1))
-    needed = math.log(_CHANCE / len(suspect)) / math.log(stray) if stray else 0
-    return [
-        run
-        for run, length in zip(runs(suspect), lengths, strict=True)
-        if length >= max(needed, shortest_run(window_s))
-    ]
-
-
-def raised(odds: Floats, window_s: float) -> list[slice]:
-    """The stretch, if any, in which noisy log odds of a fault turn positive by more than chance would give.
-
-    >>> raised(np.r_[np.tile([-3.0, 0.5, -2.0], 5), 2.0, 3.0, -0.5, 2.5, 2.0, 3.0], 0.5)
-    [slice(15, 21, None)]
-    """
-    count, shortest = len(odds), shortest_run(window_s)
-    sums, positive = (np.r_[0, np.cumsum(own)] for own in (odds, odds > 0))
-    # The more places there are to look, the more the best of them must show.
-    best, found = math.sqrt(2 * math.log(count / _CHANCE)) - 0.5, []
-    for length in np.unique(np.geomspace(shortest, count - shortest, _LENGTHS).round().astype(int)).tolist():
-        inside, share = ((own[length:] - own[:-length]) / length for own in (sums, positive))
-        outside = (sums[-1] - inside * length) / (count - length)
-        variance = (odds @ odds - length * inside**2 - (count - length) * outside**2) / (count - 2)
-        error = np.sqrt(np.maximum(variance, _LEAST_VARIANCE) * (1 / length + 1 / (count - length)))
-        lead = (inside - outside) / error * ((inside > 0) & (outside < 0) & (share > 2 / 3))
-        if lead.max() > best:
-            best, found = lead.max(), [slice(int(lead.argmax()), int(lead.argmax()) + length)]
-    return found

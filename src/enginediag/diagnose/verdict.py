@@ -24,6 +24,7 @@ from enginediag.signals.speed import revolutions_per_cycle
 from enginediag.signals.tacho import ReferencedSpeed
 from enginediag.signals.take import Take
 from enginediag.signals.windows import Batch, cut_by_time
+from enginediag.wording import share
 
 __all__ = ["NOT_RUNNING", "UNKNOWN", "Diagnosis", "band_text", "diagnose_take", "segment_text"]
 
@@ -105,6 +106,9 @@ def diagnose_take(trained: Trained, name: str, given: NewTake) -> Diagnosis:
     bands, differences = _differences(
         trained, take, windows, by_sensor, findings.numbers[decision.places], decision
     )
+    if decision.is_split(healthy):
+        faulty = decision.probabilities[~healthy].sum()
+        differences.insert(0, f"The faults together are likelier than healthy, at {share(faulty)}.")
     if NO_SIGNAL in warnings:
         differences = [NO_SIGNAL]
 
@@ -184,8 +188,8 @@ def _confidence(card: dict[str, Any], decision: Decision, diagnosis: str) -> flo
         return confidence(card["calibration"], decision.cues, typical)
     # The share of held-out known takes that look more familiar than this one, or than the threshold.
     known = np.array(card["novelty"]["held_out_scores"])
-    share = float(np.sum(known <= max(decision.novelty, 1)) + 1) / (len(known) + 2)
-    return share if diagnosis == UNKNOWN else min(share, at_most(decision.novelty, typical))
+    below = float(np.sum(known <= max(decision.novelty, 1)) + 1) / (len(known) + 2)
+    return below if diagnosis == UNKNOWN else min(below, at_most(decision.novelty, typical))
 
 
 def _stated_rpm(trained: Trained, given: Take, take: Take, tracked_rpm: float | None) -> float | None:
