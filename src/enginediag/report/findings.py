@@ -186,7 +186,7 @@ def answer(
         if best["luck"] > MOST_LUCK:
             return Answer("No recommendation: too few takes to rule out luck", False, [reason, *sentences])
         return Answer(f"Use {best['pipeline']}, but confirm it on more takes", True, [reason, *sentences])
-    alarming = (best["false_alarm_rate"] or 0) > MANY_FALSE_ALARMS
+    alarming = (best.get("false_alarm_rate") or 0) > MANY_FALSE_ALARMS
     return Answer(f"Use {best['pipeline']}{', but expect false alarms' * alarming}", True, sentences)
 
 
