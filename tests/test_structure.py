@@ -14,7 +14,7 @@ from enginediag.workflow.shards import Shards, deal
 PACKAGE = ROOT / "src/enginediag"
 LAYERS = [
     "errors arrays wording",
-    "checks grouping jit settings",
+    "checks grouping jit vectors settings",
     *(
         "io",
         "signals simulate",
@@ -77,7 +77,7 @@ def test_a_script_runs_no_code_of_a_later_stage(script):
         ("src/enginediag/io/read.py", "recordings"),
         ("src/enginediag/a_new_helper.py", "recordings"),
         ("src/enginediag/features/catalog.py", "features"),
-        ("src/enginediag/models/cnn/vectors.py", "training"),
+        ("src/enginediag/models/cnn/layout.py", "training"),
         ("scripts/training/fit.py", "training"),
         ("rules/report.smk", "report"),
         ("src/enginediag/report/page.html.j2", "report"),

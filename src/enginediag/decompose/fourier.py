@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enginediag.arrays import Floats, Indices
-from enginediag.decompose.lanes import LANES, load, spread, store
 from enginediag.jit import kernel
+from enginediag.vectors import DOUBLES as LANES
+from enginediag.vectors import doubles, load, store
 
 Complexes = NDArray[np.complex128]
 
@@ -84,7 +85,7 @@ def _minus_plus_i(a: Any, b: Any) -> Any:
 @_inlined
 def _put_turned(work: Floats, row: int, value: Any, roots: Complexes, turns: int) -> None:
     root = roots[np.uint64(turns)]
-    _put(work, row, _times(value, spread(root.real), spread(root.imag)))
+    _put(work, row, _times(value, doubles(root.real), doubles(root.imag)))
 
 
 @_inlined
@@ -118,7 +119,7 @@ def _step(work: Floats, radix: int, part: int, roots: Complexes, pairs: Floats) 
                     _put(pairs, 2 * p + 1, minus)
                     first = _plus_minus(first, plus)[0]
                 for q in range(1, (radix + 1) // 2):
-                    even, odd = start, (spread(0), spread(0))
+                    even, odd = start, (doubles(0), doubles(0))
                     for p in range(1, (radix + 1) // 2):
                         plus, minus, root = _get(pairs, 2 * p), _get(pairs, 2 * p + 1), turns[p, q]
                         even = even[0] + plus[0] * root.real, even[1] + plus[1] * root.real

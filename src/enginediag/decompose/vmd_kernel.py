@@ -14,10 +14,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from enginediag.arrays import Floats, Indices
-from enginediag.decompose.lanes import LANES, flipped, load, spread, store, total
 from enginediag.jit import kernel
+from enginediag.vectors import DOUBLES as LANES
+from enginediag.vectors import (
+    WIDTH,
+    aligned_zeros,
+    doubles,
+    flipped,
+    load,
+    load_wide,
+    store,
+    total,
+)
 
 NODES = 16
+WIDE = WIDTH * LANES
 ACCURACY = 3e-5  # the interpolation error allowed in one panel, relative to the whole mode
 ACCURACY_WITH_TAU = 1e-11  # the multiplier sums errors that the iteration would otherwise forget
 FIRST_PANEL_WIDTH = 3.0  # in half-widths of a mode's filter
@@ -96,7 +107,7 @@ def _lay_panel(state: Floats, panel: int, power: Floats, start: int, stop: int, 
 @kernel(inline="always")
 def _times_matrix(values: Floats, first: int, matrix: Floats, out: Floats) -> None:
     """out = values[first : first + NODES] @ matrix, which may overwrite the values."""
-    a = b = c = d = spread(0)
+    a = b = c = d = doubles(0)
     for row in range(NODES):
         value, at = values.flat[np.uint64(first + row)], row * NODES
         a, b = a + value * load(matrix, at), b + value * load(matrix, at + LANES)
@@ -117,8 +128,8 @@ def _evaluate(powers: Floats, point: Any) -> tuple[Any, Any]:
     """The polynomial at a vector of points, and at their negatives."""
     square = point * point
     fourth = square * square  # Horner's rule, in four chains that the processor can overlap
-    a, b = spread(powers[NODES - 4]), spread(powers[NODES - 3])
-    c, d = spread(powers[NODES - 2]), spread(powers[NODES - 1])
+    a, b = doubles(powers[NODES - 4]), doubles(powers[NODES - 3])
+    c, d = doubles(powers[NODES - 2]), doubles(powers[NODES - 1])
     for step in range(2, NODES // 4 + 1):
         i = NODES - 4 * step
         a, b = a * fourth + powers[i], b * fourth + powers[i + 1]
@@ -174,11 +185,11 @@ def _mark_coarse(
         coarse[panel] = False
         if edges[panel + 1] - edges[panel] <= NODES:
             continue
-        power = spread(0)
+        power = doubles(0)
         for node in range(0, NODES, LANES):
             power += load(state, WEIGHT * nodes + panel * NODES + node)
         for mode in range(len(energies)):
-            odd = even = odd_square = even_square = spread(0)
+            odd = even = odd_square = even_square = doubles(0)
             for node in range(0, NODES, LANES):
                 gain = load(state, (GAINS + mode) * nodes + panel * NODES + node)
                 odd_term = load(_TO_SERIES, (NODES - 1) * NODES + node) * gain
@@ -265,6 +276,14 @@ def centroid_bins(mode_spectra: Floats) -> Floats:
 
 
 @kernel()
+def _copy(state: Floats) -> Floats:
+    copy = aligned_zeros(state.size, np.float64)
+    for first in range(0, state.size, WIDE):
+        store(copy, first, load_wide(state, first))
+    return copy.reshape(state.shape)
+
+
+@kernel()
 def solve(
     spectrum: Floats,
     scale: float,
@@ -299,7 +318,7 @@ def solve(
 
     done, converged = 0, False
     while done < max_iter and not converged:
-        trial, trial_centers = state.copy(), centers.copy()
+        trial, trial_centers = _copy(state), centers.copy()
         limit = min(1 + done // 2, CHECK_EVERY, max_iter - done)  # centres jump furthest at the start
         steps, settled = _iterate(trial, trial_centers, energies, tau, tol, limit)
         coarse = np.empty(len(edges) - 1, np.bool_)

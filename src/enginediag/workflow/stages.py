@@ -21,7 +21,7 @@ NO_STAGE = "none"
 # By path from the package, or from the Snakefile's folder. The longest match counts.
 SOURCE = {
     "recordings": ("evaluate/ingest.py", "evaluate/leaks", "settings/subset.py"),
-    "features": ("decompose", "features", "rules/features.smk", "scripts/features"),
+    "features": ("decompose", "vectors.py", "features", "rules/features.smk", "scripts/features"),
     "training": (
         *("models", "pipeline", "diagnose", "evaluate", "wording.py"),
         *("rules/common.smk", "rules/paths", "rules/training.smk", "scripts/training"),

@@ -11,9 +11,9 @@ import numpy as np
 from enginediag.arrays import Floats, Singles
 from enginediag.models.cnn import kernels
 from enginediag.models.cnn.layout import Planes, aligned_zeros
-from enginediag.models.cnn.vectors import LANES
 from enginediag.models.cnn.weights import EPSILON
 from enginediag.models.cnn_pictures import JET, SIDE, Pictures
+from enginediag.vectors import SINGLES as LANES
 
 
 class Block:

@@ -2,6 +2,7 @@
 
 Feature maps are planes of shape (channels, length), laid out by `layout.Planes`. Channels come in
 fours and taps in threes, so that a tile of twelve vector sums and its operands fill 16 registers.
+Wide vectors change the order of no sum, so they change no result.
 """
 
 from typing import Any
@@ -11,23 +12,28 @@ from numpy.typing import NDArray
 
 from enginediag.arrays import Floats, Singles
 from enginediag.jit import kernel
-from enginediag.models.cnn.vectors import (
-    LANES,
-    add,
-    broadcast,
+from enginediag.vectors import SINGLES as LANES
+from enginediag.vectors import (
+    WIDTH,
+    aligned_zeros,
+    broadcast_wide,
     deinterleave,
     if_greater,
     interleave,
     load,
+    load_repeated,
+    load_wide,
     multiply_add,
-    splat,
+    singles,
     store,
     total,
+    wide_singles,
 )
 
 Offsets = NDArray[np.int64]
 
-TILE = 3 * LANES
+WIDE = WIDTH * LANES
+TILE = 6 * LANES  # three wide vectors, or twice that
 # Short enough to stay in the first cache, and for float32 sums to stay accurate.
 CHUNK = 1024
 
@@ -45,21 +51,21 @@ def _add_scaled(sums: Any, three: Any, factor: Any) -> Any:
 def convolve(x: Singles, taps: Offsets, weights: Singles, start: int, stop: int, out: Singles) -> None:
     """out[c, p] = sum over t of weights[t, c] * x.flat[taps[t] + p]."""
     channels, length = out.shape
-    zero = splat(0)
-    for p in range(start, stop, TILE):
+    zero = wide_singles(0)
+    for p in range(start, stop, 3 * WIDE):
         for c in range(0, channels, 4):
             s0 = s1 = s2 = s3 = (zero, zero, zero)
             w = c
             for tap in taps:
                 at = tap + p
-                pixels = load(x, at), load(x, at + LANES), load(x, at + 2 * LANES)
-                s0 = _add_scaled(s0, pixels, broadcast(weights, w))
-                s1 = _add_scaled(s1, pixels, broadcast(weights, w + 1))
-                s2 = _add_scaled(s2, pixels, broadcast(weights, w + 2))
-                s3 = _add_scaled(s3, pixels, broadcast(weights, w + 3))
+                pixels = load_wide(x, at), load_wide(x, at + WIDE), load_wide(x, at + 2 * WIDE)
+                s0 = _add_scaled(s0, pixels, broadcast_wide(weights, w))
+                s1 = _add_scaled(s1, pixels, broadcast_wide(weights, w + 1))
+                s2 = _add_scaled(s2, pixels, broadcast_wide(weights, w + 2))
+                s3 = _add_scaled(s3, pixels, broadcast_wide(weights, w + 3))
                 w += channels
             for k in range(3):
-                at = c * length + p + k * LANES
+                at = c * length + p + k * WIDE
                 store(out, at, s0[k])
                 store(out, at + length, s1[k])
                 store(out, at + 2 * length, s2[k])
@@ -68,36 +74,43 @@ def convolve(x: Singles, taps: Offsets, weights: Singles, start: int, stop: int,
 
 @kernel()
 def correlate(x: Singles, taps: Offsets, y: Singles, start: int, stop: int, sums: Floats) -> None:
-    """sums[t, c] += sum over p of x.flat[taps[t] + p] * y[c, p]."""
+    """sums[t, c] += sum over p of x.flat[taps[t] + p] * y[c, p]. A wide vector holds WIDTH channels."""
     channels, length = y.shape
-    zero = splat(0)
+    zero, together = wide_singles(0), 4 * WIDTH
+    packed, tile = aligned_zeros(together * CHUNK, np.float32), aligned_zeros(12 * WIDE, np.float32)
     for first in range(start, stop, CHUNK):
         last = min(first + CHUNK, stop)
-        for c in range(0, channels, 4):
+        for c in range(0, channels, together):
+            count = min(together, channels - c)  # lanes beyond these hold junk, which is left out
+            for p in range(0, last - first, LANES):
+                for k in range(count):
+                    store(packed, p * together + k * LANES, load(y, (c + k) * length + first + p))
             for t in range(0, taps.size, 3):
                 s0 = s1 = s2 = s3 = (zero, zero, zero)
                 t0, t1, t2 = taps[t], taps[t + 1], taps[t + 2]
                 for p in range(first, last, LANES):
-                    pixels = load(x, t0 + p), load(x, t1 + p), load(x, t2 + p)
-                    at = c * length + p
-                    s0 = _add_scaled(s0, pixels, load(y, at))
-                    s1 = _add_scaled(s1, pixels, load(y, at + length))
-                    s2 = _add_scaled(s2, pixels, load(y, at + 2 * length))
-                    s3 = _add_scaled(s3, pixels, load(y, at + 3 * length))
+                    pixels = load_repeated(x, t0 + p), load_repeated(x, t1 + p), load_repeated(x, t2 + p)
+                    at = (p - first) * together
+                    s0 = _add_scaled(s0, pixels, load_wide(packed, at))
+                    s1 = _add_scaled(s1, pixels, load_wide(packed, at + WIDE))
+                    s2 = _add_scaled(s2, pixels, load_wide(packed, at + 2 * WIDE))
+                    s3 = _add_scaled(s3, pixels, load_wide(packed, at + 3 * WIDE))
                 for k in range(3):
-                    sums[t + k, c] += total(s0[k])
-                    sums[t + k, c + 1] += total(s1[k])
-                    sums[t + k, c + 2] += total(s2[k])
-                    sums[t + k, c + 3] += total(s3[k])
+                    for place, own in enumerate((s0[k], s1[k], s2[k], s3[k])):
+                        store(tile, (4 * k + place) * WIDE, own)
+                for k in range(3):
+                    for channel in range(count):
+                        lanes = load(tile, (k * together + channel) * LANES)
+                        sums[np.uintp(t + k), np.uintp(c + channel)] += total(lanes)
 
 
 @kernel()
 def activate(z: Singles, scale: Singles, shift: Singles, inside: Singles, out: Singles) -> None:
     """Batch norm and ReLU, with zeros in the padding."""
     channels, length = z.shape
-    zero = splat(0)
+    zero = singles(0)
     for c in range(channels):
-        factor, offset = splat(scale[c]), splat(shift[c])
+        factor, offset = singles(scale[c]), singles(shift[c])
         for p in range(0, length, LANES):
             y = multiply_add(load(z, c * length + p), factor, offset)
             store(out, c * length + p, if_greater(load(inside, p), zero, if_greater(y, zero, y, zero), zero))
@@ -110,7 +123,7 @@ def gate_into(values: Singles, gate: Singles, target: Singles, sums: Floats) -> 
     Batch norm needs these sums in both directions. A gate of one plane serves all channels.
     """
     channels, length = values.shape
-    zero = splat(0)
+    zero = singles(0)
     for c in range(channels):
         gate_row = c % gate.shape[0] * length
         for first in range(0, length, CHUNK):
@@ -118,7 +131,7 @@ def gate_into(values: Singles, gate: Singles, target: Singles, sums: Floats) -> 
             for p in range(first, min(first + CHUNK, length), LANES):
                 at = c * length + p
                 u = if_greater(load(gate, gate_row + p), zero, load(values, at), zero)
-                plain, weighted = add(plain, u), multiply_add(u, load(target, at), weighted)
+                plain, weighted = plain + u, multiply_add(u, load(target, at), weighted)
                 store(target, at, u)
             sums[0, c] += total(plain)
             sums[1, c] += total(weighted)
@@ -158,9 +171,9 @@ def unpool(
     """The gradient at `z`: slope * z + offset, plus scale * the pooled gradient at each first maximum."""
     side, origin, stride = grid
     half, pooled_origin, pooled_stride = pooled_grid
-    zero = splat(0)
+    zero = singles(0)
     for c in range(z.shape[0]):
-        scale, slope, offset = splat(terms[0, c]), splat(terms[1, c]), splat(terms[2, c])
+        scale, slope, offset = singles(terms[0, c]), singles(terms[1, c]), singles(terms[2, c])
         for row in range(half):
             pooled_row = c * pooled_gradient.shape[1] + pooled_origin + row * pooled_stride
             for step in range(0, half, LANES):
@@ -175,8 +188,8 @@ def unpool(
                     (z2, z3, if_greater(bottom, top, g, zero), at + stride),
                 ):
                     first, second = interleave(
-                        add(multiply_add(slope, left, offset), if_greater(right, left, zero, share)),
-                        add(multiply_add(slope, right, offset), if_greater(right, left, share, zero)),
+                        multiply_add(slope, left, offset) + if_greater(right, left, zero, share),
+                        multiply_add(slope, right, offset) + if_greater(right, left, share, zero),
                     )
                     store(out, to, first)
                     store(out, to + LANES, second)
@@ -202,21 +215,24 @@ def look_up_and_pool(
     pooled = np.empty((side, LANES), np.float32)
     for row in range(side):
         for column in range(side):
-            z0 = z1 = z2 = z3 = splat(0)
+            z0 = z1 = z2 = z3 = singles(0)
             for i in range(6):
                 for j in range(6):
                     level = levels[np.uintp(2 * row + i), np.uintp(2 * column + j)]
                     at = (25 * level + 5 * i + j) * LANES
                     if i < 5 and j < 5:
-                        z0 = add(z0, load(table, at))
+                        z0 += load(table, at)
                     if i < 5 and j > 0:
-                        z1 = add(z1, load(table, at - LANES))
+                        z1 += load(table, at - LANES)
                     if i > 0 and j < 5:
-                        z2 = add(z2, load(table, at - 5 * LANES))
+                        z2 += load(table, at - 5 * LANES)
                     if i > 0 and j > 0:
-                        z3 = add(z3, load(table, at - 6 * LANES))
+                        z3 += load(table, at - 6 * LANES)
             top, bottom = _larger(z0, z1), _larger(z2, z3)
-            upper, lower = if_greater(z1, z0, splat(1), splat(0)), if_greater(z3, z2, splat(3), splat(2))
+            upper, lower = (
+                if_greater(z1, z0, singles(1), singles(0)),
+                if_greater(z3, z2, singles(3), singles(2)),
+            )
             store(pooled, column * LANES, _larger(top, bottom))
             store(winners, (row * side + column) * LANES, if_greater(bottom, top, lower, upper))
         for column in range(side):
@@ -241,28 +257,23 @@ def correlate_winners(
     width = 3 * levels.shape[1]
     picture = np.empty(levels.size * 3 + LANES, np.float32)
     corners = np.array([0, 3, width, width + 3])
-    painted, zero = 0, splat(0)
+    painted, zero = 0, wide_singles(0)
     for row in range(side):
         while painted < 2 * row + 6:
             for column in range(levels.shape[1]):
                 store(picture, painted * width + 3 * column, load(colours, LANES * levels[painted, column]))
             painted += 1
         for c in range(LANES):
-            a0 = a1 = a2 = a3 = a4 = b0 = b1 = b2 = b3 = b4 = zero
-            for column in range(side):
-                g = broadcast(gradient, c * gradient.shape[1] + origin + row * stride + column)
-                a = 2 * row * width + 6 * column + corners[winners[row, column, c]]
-                b = a + LANES
-                a0, b0 = multiply_add(g, load(picture, a), a0), multiply_add(g, load(picture, b), b0)
-                a, b = a + width, b + width
-                a1, b1 = multiply_add(g, load(picture, a), a1), multiply_add(g, load(picture, b), b1)
-                a, b = a + width, b + width
-                a2, b2 = multiply_add(g, load(picture, a), a2), multiply_add(g, load(picture, b), b2)
-                a, b = a + width, b + width
-                a3, b3 = multiply_add(g, load(picture, a), a3), multiply_add(g, load(picture, b), b3)
-                a, b = a + width, b + width
-                a4, b4 = multiply_add(g, load(picture, a), a4), multiply_add(g, load(picture, b), b4)
-            at = 10 * LANES * c
-            for part in (a0, b0, a1, b1, a2, b2, a3, b3, a4, b4):
-                store(sums, at, add(load(sums, at), part))
-                at += LANES
+            for part in range(0, 2 * LANES, WIDE):
+                a0 = a1 = a2 = a3 = a4 = zero
+                for column in range(side):
+                    g = broadcast_wide(gradient, c * gradient.shape[1] + origin + row * stride + column)
+                    at = 2 * row * width + 6 * column + corners[winners[row, column, c]] + part
+                    a0 = multiply_add(g, load_wide(picture, at), a0)
+                    a1 = multiply_add(g, load_wide(picture, at + width), a1)
+                    a2 = multiply_add(g, load_wide(picture, at + 2 * width), a2)
+                    a3 = multiply_add(g, load_wide(picture, at + 3 * width), a3)
+                    a4 = multiply_add(g, load_wide(picture, at + 4 * width), a4)
+                for line, own in enumerate((a0, a1, a2, a3, a4)):
+                    at = 2 * LANES * (5 * c + line) + part
+                    store(sums, at, load_wide(sums, at) + own)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from enginediag import vectors
 from enginediag.arrays import Singles
 from enginediag.models.cnn.kernels import TILE, Offsets
 
-CACHE_LINE = 16  # float32 values
+CACHE_LINE = vectors.CACHE_LINE // 4  # float32 values
 
 
 def _round_up(value: int, multiple: int) -> int:
@@ -16,11 +17,7 @@ def _round_up(value: int, multiple: int) -> int:
 
 
 def aligned_zeros(*shape: int) -> Singles:
-    """Zeros that start on a cache line, since a vector that straddles two costs double."""
-    size = math.prod(shape)
-    spare = np.zeros(size + CACHE_LINE, np.float32)
-    skip = -(spare.ctypes.data // spare.itemsize) % CACHE_LINE
-    return spare[skip : skip + size].reshape(shape)
+    return vectors.aligned_zeros(math.prod(shape), np.float32).reshape(shape)
 
 
 class Planes:
