@@ -211,6 +211,12 @@ def test_a_best_model_that_is_not_recommended_says_why():
     assert "beat guessing" in findings.best_model([score(ci_low=0.4)], [])[1]
 
 
+@pytest.mark.parametrize("rate", [0.05, 0.5])
+def test_many_false_alarms_are_said_first(rate):
+    said = findings.answer([score(false_alarm_rate=rate)], {}, ["x", "y"])
+    assert said.headline == "Use a/b" and said.sentences[0].startswith("Expect false alarms") == (rate > 0.15)
+
+
 def test_a_lead_on_too_few_takes_is_not_tested():
     assert (
         "too small" in findings.answer([score("c/d", 1, 3), score("a/b", 3, 3)], {}, ["x", "y"]).sentences[3]
