@@ -1,7 +1,7 @@
 # Raw recordings to features, models, tables and a report. docs/architecture.md shows the rule graph.
 #
 # Every rule but those that publish writes under results/cache, to a path that holds a digest of all that
-# the output depends on. Times then tell nothing, which is why inputs are `ancient`.
+# the output depends on. Times then tell nothing, which is why inputs are `ancient` or `cached`.
 
 from snakemake.utils import min_version
 

@@ -48,6 +48,25 @@ def subject(wildcards):
         return variants[wildcards.variant]
 
 
+@cache
+def ancient_if_made(path):
+    return ancient(path) if os.path.exists(path) else path
+
+
+def cached(paths):
+    """`ancient`, but not for an input that this run has yet to make. It takes paths, or an input function.
+
+    After a checkpoint, Snakemake forgets the jobs that wait on a running job's output, if that output is
+    ancient and already in place. What the survey reads, and the checkpoints' own outputs, are safe from that.
+    """
+
+    def flagged(wildcards):
+        found = paths(wildcards) if callable(paths) else paths
+        return ancient_if_made(found) if isinstance(found, str) else [*map(ancient_if_made, found)]
+
+    return flagged
+
+
 def shard_keys(wildcards, current):
     with exit_on_bad_input():
         return shards.keys(wildcards.shard, current)

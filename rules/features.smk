@@ -22,7 +22,7 @@ checkpoint choose:
     """Choose K from each fold's training windows. Each distinct choice gets its own extraction."""
     input:
         survey=ancient(SURVEY),
-        sweeps=ancient(lambda w: shards_of(swept(w.features, subject(w).sensor))),
+        sweeps=cached(lambda w: shards_of(swept(w.features, subject(w).sensor))),
     output:
         "results/cache/choose/{features}/{variant}-{windows}.json",
     log:
@@ -41,7 +41,7 @@ rule extract:
     """Extract the features of a shard of recordings. Folds that chose alike share them."""
     input:
         signals=ancient(lambda w: signals_of(takes_in_shard(w).values())),
-        sweeps=ancient(lambda w: shards_of(reused_sweeps(w).values())),
+        sweeps=cached(lambda w: shards_of(reused_sweeps(w).values())),
     output:
         directory("results/cache/extract/{features}/{variant}/{choice}/{shard}"),
     log:

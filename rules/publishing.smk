@@ -1,7 +1,7 @@
 rule publish_file:
     """Copy an intermediate to its plain name."""
     input:
-        source=ancient(lambda w: RESULT_FILES[w.result]),
+        source=cached(lambda w: RESULT_FILES[w.result]),
         outdated=lambda w: results.trigger(w.result, f"results/{w.result}"),
     output:
         "results/{result}",
@@ -19,7 +19,7 @@ rule publish_file:
 rule publish_folder:
     """Copy an intermediate's files into a folder. It is no output, or Snakemake would empty it first."""
     input:
-        source=ancient(lambda w: RESULT_FOLDERS[w.result]),
+        source=cached(lambda w: RESULT_FOLDERS[w.result]),
         outdated=lambda w: results.trigger(w.result, f"results/cache/published/{w.result}.done"),
     output:
         touch("results/cache/published/{result}.done"),
@@ -49,7 +49,7 @@ for folder in RESULT_FOLDERS:
 rule all_diagnosed:
     """Fail, once all else is done, if an unlabelled recording could not be read."""
     input:
-        diagnoses=ancient(DIAGNOSES),
+        diagnoses=cached(DIAGNOSES),
         results=ancient(PUBLISHED),
     output:
         "results/cache/all_diagnosed/{variant}",

@@ -3,7 +3,7 @@ rule draw_features:
     input:
         survey=ancient(SURVEY),
         choices=ancient(lambda w: choice_files(subject(w))),
-        features=ancient(lambda w: shards_of(extracted(subject(w)))),
+        features=cached(lambda w: shards_of(extracted(subject(w)))),
         signals=ancient(lambda w: signals_of(example_takes(w).values())),
     output:
         directory("results/cache/draw_features/{variant}"),
@@ -26,8 +26,8 @@ rule draw_layers:
     """Draw a t-SNE map after each layer of a final network."""
     input:
         survey=ancient(SURVEY),
-        fit=ancient(lambda w: fit_folder(subject(w), FINAL)),
-        features=ancient(lambda w: shards_of(extracted(subject(w)))),
+        fit=cached(lambda w: fit_folder(subject(w), FINAL)),
+        features=cached(lambda w: shards_of(extracted(subject(w)))),
     output:
         directory("results/cache/draw_layers/{variant}"),
     log:
@@ -49,9 +49,9 @@ rule figures:
     input:
         survey=ancient(SURVEY),
         signals=ancient(lambda w: signals_of(example_takes(w).values())),
-        drawn=ancient(DRAWN),
-        scores=ancient(score_files(project.comparison)),
-        tables=ancient([*CHARTED.values()]),
+        drawn=cached(DRAWN),
+        scores=cached(score_files(project.comparison)),
+        tables=cached([*CHARTED.values()]),
     output:
         directory("results/cache/figures/{variant}"),
     log:
@@ -74,10 +74,10 @@ rule figures:
 rule best_model:
     """Copy the model that the report recommends."""
     input:
-        models=ancient([*MODELS.values()]),
-        scores=ancient(score_files(project.comparison)),
-        tests=ancient(DISTURBED),
-        giveaways=ancient(GIVEAWAYS),
+        models=cached([*MODELS.values()]),
+        scores=cached(score_files(project.comparison)),
+        tests=cached(DISTURBED),
+        giveaways=cached(GIVEAWAYS),
     output:
         directory("results/cache/best_model/{variant}"),
     log:
@@ -95,15 +95,15 @@ rule report:
     """All results on one page that needs no other file."""
     input:
         survey=ancient(SURVEY),
-        giveaways=ancient(GIVEAWAYS),
-        scores=ancient(score_files(project.comparison)),
-        tests=ancient(DISTURBED),
-        detectors=ancient(lambda w: detectors_of(DETECTION)),
-        tables=ancient([*TABLES.values()]),
-        sweeps=ancient([*SWEEPS.values()]),
-        diagnoses=ancient(DIAGNOSES),
-        verdicts=ancient(lambda w: shards_of(all_verdicts(w))),
-        figures=ancient(FIGURES),
+        giveaways=cached(GIVEAWAYS),
+        scores=cached(score_files(project.comparison)),
+        tests=cached(DISTURBED),
+        detectors=cached(lambda w: detectors_of(DETECTION)),
+        tables=cached([*TABLES.values()]),
+        sweeps=cached([*SWEEPS.values()]),
+        diagnoses=cached(DIAGNOSES),
+        verdicts=cached(lambda w: shards_of(all_verdicts(w))),
+        figures=cached(FIGURES),
     output:
         "results/cache/report/{variant}.html",
     log:

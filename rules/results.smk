@@ -3,13 +3,13 @@ rule model:
     input:
         survey=ancient(SURVEY),
         signals=ancient(all_signals),
-        detectors=ancient(lambda w: detectors_of(subject(w))),
-        fits=ancient(
+        detectors=cached(lambda w: detectors_of(subject(w))),
+        fits=cached(
             lambda w: [fit_folder(member, FINAL) for member in subject(w).members if project.comparison]
         ),
-        weights=ancient(lambda w: weight_files(subject(w)) if project.comparison else []),
-        score=ancient(lambda w: score_files(classifying(subject(w)))),
-        tests=ancient(lambda w: [robustness_file(trial.pipeline) for trial in classifying(subject(w))]),
+        weights=cached(lambda w: weight_files(subject(w)) if project.comparison else []),
+        score=cached(lambda w: score_files(classifying(subject(w)))),
+        tests=cached(lambda w: [robustness_file(trial.pipeline) for trial in classifying(subject(w))]),
     output:
         directory("results/cache/model/{features}/{classifier}/{variant}"),
     log:
@@ -29,7 +29,7 @@ rule model:
 rule diagnose:
     """Diagnose a shard of the unlabelled recordings with one model."""
     input:
-        model=ancient("results/cache/model/{features}/{classifier}/{variant}"),
+        model=cached(lambda w: f"results/cache/model/{w.features}/{w.classifier}/{w.variant}"),
         raw=ancient(lambda w: files_of(entries_to_diagnose(w).values())),
     output:
         directory("results/cache/diagnose/{features}/{classifier}/{variant}/{shard}"),
@@ -49,7 +49,7 @@ rule diagnose:
 rule diagnoses:
     """The table of verdicts."""
     input:
-        verdicts=ancient(lambda w: shards_of(all_verdicts(w))),
+        verdicts=cached(lambda w: shards_of(all_verdicts(w))),
     output:
         "results/cache/diagnoses/{variant}.csv",
     log:
@@ -85,8 +85,8 @@ rule giveaways:
 rule trial_table:
     """The comparison, or a study's table."""
     input:
-        scores=ancient(lambda w: score_files(subject(w))),
-        giveaways=ancient(GIVEAWAYS),
+        scores=cached(lambda w: score_files(subject(w))),
+        giveaways=cached(GIVEAWAYS),
     output:
         "results/cache/trial_table/{variant}.csv",
     log:
@@ -103,7 +103,7 @@ rule trial_table:
 rule sensor_table:
     """Each pipeline's score on each sensor alone."""
     input:
-        scores=ancient(score_files(project.comparison)),
+        scores=cached(score_files(project.comparison)),
     output:
         "results/cache/sensor_table/{variant}.csv",
     log:
@@ -118,7 +118,7 @@ rule sensor_table:
 rule robustness_table:
     """Each model's scores under each disturbance."""
     input:
-        tests=ancient(DISTURBED),
+        tests=cached(DISTURBED),
     output:
         "results/cache/robustness_table/{variant}.csv",
     log:
@@ -153,7 +153,7 @@ rule novelty_table:
     """Each held-out recording's novelty."""
     input:
         survey=ancient(SURVEY),
-        detectors=ancient(lambda w: detectors_of(DETECTION)),
+        detectors=cached(lambda w: detectors_of(DETECTION)),
     output:
         "results/cache/novelty_table/{variant}.csv",
     log:
@@ -172,7 +172,7 @@ rule sweep_tables:
     input:
         survey=ancient(SURVEY),
         choices=ancient(lambda w: choice_files(subject(w))),
-        features=ancient(lambda w: shards_of(extracted(subject(w)))),
+        features=cached(lambda w: shards_of(extracted(subject(w)))),
     output:
         directory("results/cache/sweep_tables/{variant}"),
     log:
@@ -192,7 +192,7 @@ rule feature_table:
     input:
         survey=ancient(SURVEY),
         choices=ancient(lambda w: [file for part in subject(w)[1] for file in choice_files(part)]),
-        features=ancient(lambda w: shards_of(stem for part in subject(w)[1] for stem in extracted(part))),
+        features=cached(lambda w: shards_of(stem for part in subject(w)[1] for stem in extracted(part))),
     output:
         "results/cache/feature_table/{variant}.parquet",
     log:

@@ -3,8 +3,8 @@ rule fit:
     input:
         survey=ancient(SURVEY),
         choices=ancient(lambda w: choice_files(subject(w))),
-        features=ancient(lambda w: shards_of(extracted(subject(w), w.fold))),
-        copies=ancient(lambda w: shards_of(copied(subject(w), "training").values())),
+        features=cached(lambda w: shards_of(extracted(subject(w), w.fold))),
+        copies=cached(lambda w: shards_of(copied(subject(w), "training").values())),
     output:
         directory("results/cache/fit/{features}/{classifier}/{variant}-{windows}/{fold}"),
     log:
@@ -28,7 +28,7 @@ rule fit_head:
     """Train a head on the embedding of its fold's CNN."""
     input:
         survey=ancient(SURVEY),
-        network=ancient(lambda w: fit_folder(subject(w).base, w.fold)),
+        network=cached(lambda w: fit_folder(subject(w).base, w.fold)),
     output:
         directory("results/cache/fit_head/{features}/{classifier}/{variant}-{windows}/{fold}"),
     log:
@@ -50,8 +50,8 @@ rule fit_detector:
     """Fit one sensor's novelty detector, and score the recordings that each fold holds out."""
     input:
         survey=ancient(SURVEY),
-        vitals=ancient(lambda w: shards_of(extracted(subject(w)))),
-        copies=ancient(lambda w: shards_of(copied(subject(w), "training").values())),
+        vitals=cached(lambda w: shards_of(extracted(subject(w)))),
+        copies=cached(lambda w: shards_of(copied(subject(w), "training").values())),
     output:
         directory("results/cache/fit_detector/{variant}-{windows}"),
     log:
@@ -73,7 +73,7 @@ rule weigh:
     """Learn inside each fold how much each sensor and each part of the features counts."""
     input:
         survey=ancient(SURVEY),
-        features=ancient(
+        features=cached(
             lambda w: shards_of(stem for member in subject(w).members for stem in extracted(member))
         ),
     output:
@@ -96,7 +96,7 @@ rule add_noise:
     """Test a fold's classifier on noisy copies of its held-out windows."""
     input:
         survey=ancient(SURVEY),
-        fit=ancient(lambda w: fit_folder(subject(w), w.fold)),
+        fit=cached(lambda w: fit_folder(subject(w), w.fold)),
         signals=ancient(lambda w: signals_of(takes_of(subject(w)))),
     output:
         "results/cache/add_noise/{features}/{classifier}/{variant}-{windows}/{fold}.npy",
@@ -118,10 +118,10 @@ rule score:
     """Fuse the sensors, pool the folds' held-out predictions, and score them."""
     input:
         survey=ancient(SURVEY),
-        fits=ancient(lambda w: held_out_fits(subject(w))),
-        noisy=ancient(lambda w: noisy_tests(subject(w))),
-        weights=ancient(lambda w: weight_files(subject(w))),
-        detectors=ancient(lambda w: detectors_of(subject(w))),
+        fits=cached(lambda w: held_out_fits(subject(w))),
+        noisy=cached(lambda w: noisy_tests(subject(w))),
+        weights=cached(lambda w: weight_files(subject(w))),
+        detectors=cached(lambda w: detectors_of(subject(w))),
     output:
         summary="results/cache/score/{features}/{classifier}/{variant}/score.json",
         predictions="results/cache/score/{features}/{classifier}/{variant}/predictions.parquet",
@@ -140,11 +140,11 @@ rule disturb:
     """Test each fold's model on disturbed copies of its held-out takes, and calibrate the confidence."""
     input:
         survey=ancient(SURVEY),
-        fits=ancient(lambda w: [fit for trial in classifying(subject(w)) for fit in held_out_fits(trial)]),
-        weights=ancient(lambda w: [file for trial in classifying(subject(w)) for file in weight_files(trial)]),
-        score=ancient(lambda w: score_files(classifying(subject(w)))),
-        detectors=ancient(lambda w: detectors_of(subject(w))),
-        copies=ancient(lambda w: tested_shards(subject(w))),
+        fits=cached(lambda w: [fit for trial in classifying(subject(w)) for fit in held_out_fits(trial)]),
+        weights=cached(lambda w: [file for trial in classifying(subject(w)) for file in weight_files(trial)]),
+        score=cached(lambda w: score_files(classifying(subject(w)))),
+        detectors=cached(lambda w: detectors_of(subject(w))),
+        copies=cached(lambda w: tested_shards(subject(w))),
     output:
         "results/cache/disturb/{features}/{classifier}/{variant}.json",
     log:

@@ -101,3 +101,21 @@ def test_a_project_reduced_to_one_state_retires_its_classifier(project):
     assert [path.parent.name for path in project.glob("results/models/*/*/model.json")] == ["novelty"]
     assert ed.load_model(retired(project, "models/spectrum/linear")[-1]).card["states"] == ["healthy", LABEL]
     assert table(project, "tables/comparison.csv") == []
+
+
+# On a cluster, Snakemake hears of a job's end long after its output has appeared.
+LINGER = """
+import os, sys, time
+end = os._exit
+for script, seconds in (("survey.py", 1), ("diagnoses.py", 4)):
+    if sys.orig_argv[-1].endswith(script):
+        os._exit = lambda status, seconds=seconds: (time.sleep(seconds), end(status))
+"""
+
+
+def test_a_job_that_ends_during_a_checkpoint_still_has_its_result_published(project, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(LINGER)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    write_config(project, {"spectrum": {"window_s": 0.25}})
+    subprocess.run(command(project), check=True, capture_output=True)
+    assert not (project / "results/OUT_OF_DATE.txt").exists()
