@@ -105,5 +105,10 @@ def test_healthy_must_be_likelier_than_the_faults_together(healthy, said):
     assert (found.nearest, found.diagnosis(["ok", "lean", "rich"], True)) == (0, said)
 
 
+def test_a_faint_fault_throughout_has_no_healthy_rest():
+    found = verdict([0.6, 0.4, 0.6, 0.6, 0.4, 0.6, 0.6, 0.999, 0.999, 0.6], [0.6] * 10)
+    assert (found.diagnosis(["ok", "leak"], True), found.rest) == ("leak", None)
+
+
 def test_one_odd_window_is_no_fault():
     assert verdict([0.01] * 9 + [0.99], [0.6] * 9 + [3]).diagnosis(["ok", "leak"], True) == "ok"

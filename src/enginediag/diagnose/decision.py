@@ -62,7 +62,11 @@ def decide(findings: Findings, votes: Votes, healthy: Mask) -> Decision:
     if not (is_long and healthy.any() and len(votes.centres_s)):
         return whole
     novelty = findings.of_windows[0][:, healthy].min(axis=1)
-    suspect = suspect_windows(novelty, _fault_odds(findings, votes, healthy), findings.window_s)
+    odds = _fault_odds(findings, votes, healthy)
+    suspect = suspect_windows(novelty, odds, findings.window_s)
+    # A faint fault throughout has its stronger stretches too, but no healthy rest.
+    if not healthy[whole.nearest] and np.sign(odds[~suspect]).sum() > 0:
+        return whole
     faults = tuple(_stretch(findings, votes, healthy, run) for run in runs(suspect))
     if not faults:
         return whole
