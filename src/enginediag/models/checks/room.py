@@ -71,8 +71,9 @@ def _with_late_blows(expected: Floats, patterns: Floats) -> Floats:
     def error(late: Singles) -> Singles:
         return np.square(swells(late) - own).sum(axis=(-2, -1))
 
-    lagged = np.array([np.roll(power, lag, axis=-1) for lag in _LAGS])
-    options = np.multiply.outer(_POWERS, lagged[error(_POWERS[0] * lagged).argmin(axis=0), each])
+    lags = _LAGS[np.argmin([error(_POWERS[0] * np.roll(power, lag, axis=-1)) for lag in _LAGS], axis=0)]
+    lagged = np.take_along_axis(power, (np.arange(ANGLES) - lags[:, None, None]) % ANGLES, axis=-1)
+    options = np.multiply.outer(_POWERS, lagged)
     late, none = options[error(options).argmin(axis=0), each], np.zeros_like(power)
     late[error(late) > (1 - _EXPLAINED) * error(none)] = 0
     harmonics = scipy.fft.rfft(swells(late) - swells(none), norm="forward")[..., 1 : HARMONICS + 1]
