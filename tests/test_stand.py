@@ -113,12 +113,12 @@ def test_a_speed_comes_from_a_name_only_when_asked():
     assert [entry.rpm for entry in bulk.entries_of(files, options, rpm_from_name=True)] == [900, 1500]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only a forked worker has the patch")
 def test_a_name_fills_a_manifest_s_empty_speed(tmp_path):
     (manifest := tmp_path / "list.csv").write_text("path,label,rpm\na_900rpm.wav,,\nb_900rpm.wav,,950\n")
     assert [entry.rpm for entry in bulk.entries_of([manifest], NO_OPTIONS, True)] == [900, 950]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only a forked worker has the patch")
 def test_a_file_that_crashes_its_process_costs_only_its_row(project, model, monkeypatch):
     real, entries = bulk.verdict_or_error, bulk.entries_of([project], NO_OPTIONS)
     monkeypatch.setattr(bulk, "verdict_or_error", lambda m, e: os._exit(1) if e == entries[2] else real(m, e))
