@@ -68,8 +68,8 @@ def test_an_untrained_fault_is_neither_healthy_nor_surely_another(tutorial, faul
     assert verdict.diagnosis == "unknown" or verdict.confidence < 0.8
 
 
-def with_echo(x, echo_s, rate=RATE):
-    return Disturbance(echo=0.4, echo_s=echo_s)(x, rate, np.random.default_rng(0))
+def with_echo(x, echo_s):
+    return Disturbance(echo=0.4, echo_s=echo_s)(x, RATE, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("echo_s", [0.0025, 0.012])

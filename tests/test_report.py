@@ -183,6 +183,7 @@ def score(pipeline="a/b", right=20, takes=20, **changes):
         "luck": 0.001,
         "takes": {"id": range(takes), "unit": range(takes), "accuracy": np.arange(takes) < right},
         "healthy": ["x"],
+        "false_alarm_rate": None,
         "details": dict.fromkeys(("missed_fault_rate", "false_alarm_rate", "unknown_rate"), RARE),
     } | changes
 

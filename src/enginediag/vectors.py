@@ -73,7 +73,7 @@ def _loader(read_width: int, width: int) -> Any:
 
 load, load_wide = _loader(1, 1), _loader(WIDTH, WIDTH)
 load_repeated = _loader(1, WIDTH)  # a plain vector in each part of a wide one
-broadcast, broadcast_wide = _loader(0, 1), _loader(0, WIDTH)  # one element in every lane
+broadcast_wide = _loader(0, WIDTH)  # one element in every lane
 
 
 @intrinsic
@@ -99,7 +99,7 @@ def _filler(kind: _Vector) -> Any:
 
 
 # One number in every lane.
-doubles, wide_doubles = (_filler(_Vector(types.float64, width)) for width in (1, WIDTH))
+doubles = _filler(_Vector(types.float64))
 singles, wide_singles = (_filler(_Vector(types.float32, width)) for width in (1, WIDTH))
 
 

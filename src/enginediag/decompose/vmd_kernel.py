@@ -16,19 +16,9 @@ from numpy.typing import NDArray
 from enginediag.arrays import Floats, Indices
 from enginediag.jit import kernel
 from enginediag.vectors import DOUBLES as LANES
-from enginediag.vectors import (
-    WIDTH,
-    aligned_zeros,
-    doubles,
-    flipped,
-    load,
-    load_wide,
-    store,
-    total,
-)
+from enginediag.vectors import aligned_zeros, doubles, flipped, load, store, total
 
 NODES = 16
-WIDE = WIDTH * LANES
 ACCURACY = 3e-5  # the interpolation error allowed in one panel, relative to the whole mode
 ACCURACY_WITH_TAU = 1e-11  # the multiplier sums errors that the iteration would otherwise forget
 FIRST_PANEL_WIDTH = 3.0  # in half-widths of a mode's filter
@@ -276,10 +266,10 @@ def centroid_bins(mode_spectra: Floats) -> Floats:
 
 
 @kernel()
-def _copy(state: Floats) -> Floats:
+def _aligned_copy(state: Floats) -> Floats:
     copy = aligned_zeros(state.size, np.float64)
-    for first in range(0, state.size, WIDE):
-        store(copy, first, load_wide(state, first))
+    for first in range(0, state.size, LANES):
+        store(copy, first, load(state, first))
     return copy.reshape(state.shape)
 
 
@@ -318,7 +308,7 @@ def solve(
 
     done, converged = 0, False
     while done < max_iter and not converged:
-        trial, trial_centers = _copy(state), centers.copy()
+        trial, trial_centers = _aligned_copy(state), centers.copy()
         limit = min(1 + done // 2, CHECK_EVERY, max_iter - done)  # centres jump furthest at the start
         steps, settled = _iterate(trial, trial_centers, energies, tau, tol, limit)
         coarse = np.empty(len(edges) - 1, np.bool_)

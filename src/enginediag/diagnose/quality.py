@@ -6,6 +6,7 @@ from enginediag.diagnose.reading import NewTake
 from enginediag.io.quality import CLIPPED_SHARE
 from enginediag.pipeline.trained import Trained
 from enginediag.signals.windows import cut_by_time, require_window
+from enginediag.wording import counted
 
 DEAD_SHARE = 0.03  # of the quietest RMS in training: 30 dB down is a broken cable, not a change of gain
 NO_SIGNAL = "There is no signal from a running machine. Check that it ran, the sensor and the channel."
@@ -49,7 +50,7 @@ def _flaws(take: NewTake, sensor: str) -> list[str]:
     if dropouts := [(start, end) for start, end in outline.silences if start > ends[0] and end < ends[1]]:
         seconds, first_s = sum(end - start for start, end in dropouts), outline.offset_s + dropouts[0][0]
         flaws.append(
-            f"The signal{whose} has {len(dropouts)} dropout{'s' * (len(dropouts) > 1)}, "
+            f"The signal{whose} has {counted(len(dropouts), 'dropout')}, "
             f"{seconds:.3g} s in all, from {first_s:.2f} s on. Check the cable and the recorder."
         )
     return flaws

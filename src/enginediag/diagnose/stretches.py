@@ -33,12 +33,10 @@ def suspect_windows(novelty: Floats, odds: Floats, window_s: float) -> Mask:
     rest = np.ones(len(calm), bool)
     for run in odd_runs + faulty_runs:
         rest[run] = calm[run]
-    found = [
-        run
-        for values, candidates in ((novelty, odd_runs), (odds, faulty_runs))
-        if candidates
-        for run in filter(_Rises.over(values, rest).stands_out, candidates)
-    ]
+    found: list[slice] = []
+    for values, candidates in ((novelty, odd_runs), (odds, faulty_runs)):
+        if candidates:
+            found += filter(_Rises.over(values, rest).stands_out, candidates)
     for run in found or raised(odds, window_s, of_odds.correlation):
         suspect[run] = True
     return suspect

@@ -13,6 +13,7 @@ from enginediag.errors import InputError
 from enginediag.features import steps
 from enginediag.features.catalog import FEATURES, check_features, parts_of
 from enginediag.features.recipe import Recipe
+from enginediag.grouping import numbered
 from enginediag.io.recording import Recording
 from enginediag.settings.parsing import parse_settings
 from enginediag.signals.take import ONLY_SENSOR, Signal, Take
@@ -73,7 +74,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
             raise InputError(
                 f"y has shape {labels.shape}. Pass one label for each of the {len(takes)} windows."
             )
-        states, length = np.unique(labels, return_inverse=True)[1], np.shape(X)[1]
+        states, length = numbered(labels), np.shape(X)[1]
         window = {FEATURES[parts[0]].section: {"window_s": length / self.sample_rate}}
         config = parse_settings(self.settings or {}, window)
         recipes, extracted = [], []

@@ -186,7 +186,7 @@ def answer(
         if best["luck"] > MOST_LUCK:
             return Answer("No recommendation: too few takes to rule out luck", False, [reason, *sentences])
         return Answer(f"Use {best['pipeline']}, but confirm it on more takes", True, [reason, *sentences])
-    if (best.get("false_alarm_rate") or 0) > MANY_FALSE_ALARMS:
+    if (best["false_alarm_rate"] or 0) > MANY_FALSE_ALARMS:
         sentences.insert(0, "Expect false alarms, until you have recorded more healthy takes.")
     return Answer(f"Use {best['pipeline']}", True, sentences)
 

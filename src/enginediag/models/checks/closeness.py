@@ -9,6 +9,7 @@ import numpy as np
 
 from enginediag.arrays import Floats, Indices, Singles
 from enginediag.features.vitals import LEVEL, RPM, has_cycles
+from enginediag.grouping import numbered
 from enginediag.models.checks.catalog import CHECKS, Check
 from enginediag.models.checks.expectation import Expectation, Expected
 from enginediag.models.checks.limits import Limit, Variation, highest
@@ -151,7 +152,7 @@ def _loudest_db(levels: Floats, conditions: Indices) -> float:
 def _partitions(takes: Sequence[Example], has_speed: bool) -> list[Indices]:
     """Ways of holding takes out. With a speed, some must show a gap in it and some a repeat."""
     groups, conditions, runs = (
-        np.unique(labels, return_inverse=True)[1]
+        numbered(labels)
         for labels in zip(*((take.group, take.condition, take.run) for take in takes), strict=True)
     )
 
