@@ -5,13 +5,13 @@ from enginediag.diagnose.decision import Votes, decide
 from enginediag.diagnose.findings import Findings
 from enginediag.diagnose.segments import machine_off, running_windows
 from enginediag.diagnose.stretches import lasting
-from enginediag.features.vitals import DIP, LEVEL, RPM, UNEVENNESS
+from enginediag.features.vitals import DIP, LEVEL, RPM, WIDTH
 
 HEALTHY = np.array([True, False])
 
 
 def running(levels, rpm=np.nan, unfamiliar=(), quietest_db=0.0):
-    rows, numbers = np.zeros((len(levels), UNEVENNESS.stop), np.float32), np.arange(len(levels))
+    rows, numbers = np.zeros((len(levels), WIDTH), np.float32), np.arange(len(levels))
     rows[:, LEVEL], rows[:, DIP], rows[:, RPM] = levels, levels, rpm
     odd = np.isin(numbers, unfamiliar)
     off = machine_off(rows, odd, quietest_db, 0.5)

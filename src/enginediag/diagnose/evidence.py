@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from enginediag.arrays import Floats
-from enginediag.features.spectrum import LEVELS
-from enginediag.features.vitals import LEVEL, PATTERN, UNEVENNESS, has_cycles
+from enginediag.features.spectrum import LEVEL_EDGES, LEVELS
+from enginediag.features.vitals import BLOW_BANDS, BLOW_EDGES, BLOWS, LEVEL, PATTERN, UNEVENNESS, has_cycles
 from enginediag.grouping import runs
 from enginediag.models.checks.catalog import BAND_STARTS, SECTOR_ANGLES, SECTOR_HARMONICS, band_levels
 from enginediag.models.checks.patterns import Lines, lines, profile, turned
@@ -23,6 +23,9 @@ class Crank:
     revolutions: int | None  # none where the speed was tracked with no hint, and may be any multiple
     has_reference: bool = False  # it starts at the first cylinder's firing top dead centre
     firing_order: tuple[int, ...] | None = None
+
+    def harmonic(self, number: int) -> str:
+        return f"order {number / self.revolutions:g}" if self.revolutions else f"cycle harmonic {number}"
 
 
 def changed_bands(row: Floats, expected: Floats, edges_hz: Floats, count: int = 3) -> list[dict[str, float]]:
@@ -46,8 +49,10 @@ def evidence(
             f"The level is {louder_db:.1f} dB above that of {than}: "
             f"{10 ** (louder_db / 20):.1f} times the RMS."
         )
-    if has_cycles(expected) and "cycle" in checks:
-        found += _cycle(row, turned(expected[None], row)[0], checks, crank, than)
+    if has_cycles(expected) and "sector" in checks:
+        found += _cycle(
+            row, turned(expected[None], row)[0], checks, edges_hz[-1] / LEVEL_EDGES[-1], crank, than
+        )
     found += _bands(row, expected, edges_hz, than)
     if checks["resonances"] >= max(1, *checks.values()):
         found.append(f"The resonances lie at other frequencies or stand out differently than in {than}.")
@@ -70,25 +75,31 @@ def _bands(row: Floats, expected: Floats, edges_hz: Floats, than: str) -> list[s
     ]
 
 
-def _cycle(row: Floats, expected: Floats, checks: dict[str, float], crank: Crank, than: str) -> list[str]:
+def _cycle(
+    row: Floats, expected: Floats, checks: dict[str, float], sample_rate: float, crank: Crank, than: str
+) -> list[str]:
     if not has_cycles(row):
         return [f"No steady cycle shows in the signal, as one does in {than}."]
     found = []
     own, usual = lines(row[PATTERN]), lines(expected[PATTERN])
     if checks["sector"] > 1:
         found.append(_sector(own, usual, crank, than))
-    if max(checks["cycle"], checks["sector"]) > _NOTABLE:
+    if max(checks.get("cycle", 0), checks["sector"]) > _NOTABLE:
         depths = [np.sqrt(np.square(np.abs(one)).mean(axis=0)) + 1e-4 for one in (own, usual)]
         place = int(np.abs(depths[0] - depths[1]).argmax())
         change_db = 20 * np.log10(depths[0][place] / depths[1][place])
-        name = (
-            f"Order {(place + 1) / crank.revolutions:g}"
-            if crank.revolutions
-            else f"Cycle harmonic {place + 1}"
-        )
         found.append(
-            f"{name} of the envelope is {abs(change_db):.1f} dB {'stronger' if change_db > 0 else 'weaker'} "
-            f"than in {than}."
+            f"{crank.harmonic(place + 1).capitalize()} of the envelope is {abs(change_db):.1f} dB "
+            f"{'stronger' if change_db > 0 else 'weaker'} than in {than}."
+        )
+    # One changed sector alters the blows too, and says more.
+    if checks.get("blows", 0) > _NOTABLE and checks["sector"] <= 1:
+        changes = np.abs(lines(row[BLOWS] - expected[BLOWS], BLOW_BANDS)) ** 2
+        band = int(changes.sum(axis=1).argmax())
+        low, high = BLOW_EDGES[band : band + 2] * sample_rate
+        found.append(
+            f"The blows of each cycle differ in timing or relative strength from those in {than}, most from "
+            f"{low:.0f} to {high:.0f} Hz and at {crank.harmonic(int(changes[band].argmax()) + 1)}."
         )
     if checks["unevenness"] > _NOTABLE:
         times = row[UNEVENNESS].mean() / expected[UNEVENNESS].mean()

@@ -1,6 +1,7 @@
 """What the detector knows of each window: its spectrum, its level, its speed and its pattern over a cycle."""
 
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from numpy.typing import NDArray
 from enginediag.arrays import Columns, Floats, Mask, Singles
 from enginediag.features import spectrum
 from enginediag.features.base import Feature, Learned, Needs
+from enginediag.features.orders.folding import by_angle
 from enginediag.settings.project import Config
 from enginediag.signals.cycles import Spans, cycle_spans
-from enginediag.signals.envelopes import means_between, slow_traces
+from enginediag.signals.envelopes import means_between, slow_traces, whitened
 from enginediag.signals.speed import Speed
 from enginediag.signals.take import Take
 from enginediag.signals.windows import Batch
@@ -23,6 +25,9 @@ _EDGES = np.geomspace(
     0.02, 0.44, CYCLE_BANDS + 1
 )  # in cycles per sample. Lower bands ring into the next firing
 ANGLES = 72
+BLOW_BANDS = 4
+BLOW_HARMONICS = 96  # a shift of two crank degrees turns the highest by a quarter
+BLOW_EDGES = _EDGES[:: CYCLE_BANDS // BLOW_BANDS]
 _MARGIN_S = 0.05  # about the cycles, for the filters to settle
 SILENT_DB = -300.0
 _REVOLUTIONS = 4  # at least, so that a window's pattern is nearly all its own
@@ -35,6 +40,8 @@ TONALITY = SPECTRUM.stop - 1
 LEVEL, DIP, RPM = range(SPECTRUM.stop, SPECTRUM.stop + 3)
 PATTERN = slice(RPM + 1, RPM + 1 + 2 * CYCLE_BANDS * HARMONICS)  # real and imaginary parts in turn
 UNEVENNESS = slice(PATTERN.stop, PATTERN.stop + CYCLE_BANDS)
+BLOWS = slice(UNEVENNESS.stop, UNEVENNESS.stop + 2 * BLOW_BANDS * BLOW_HARMONICS)
+WIDTH = BLOWS.stop
 
 
 class Vitals(Feature):
@@ -53,17 +60,16 @@ class Vitals(Feature):
         return {"features": vitals(batch, config.machine.strokes)}
 
     def names(self, config: Config, selection: Learned | None, sample_rate: float) -> list[str]:
-        bands, harmonics = range(1, CYCLE_BANDS + 1), range(1, HARMONICS + 1)
+        def lines(kind: str, bands: int, harmonics: int) -> list[str]:
+            places = product(range(1, bands + 1), range(1, harmonics + 1), ("real", "imaginary"))
+            return [f"{kind}_{band}_harmonic_{harmonic}_{part}" for band, harmonic, part in places]
+
         return [
             *spectrum.Spectrum().names(config, None, sample_rate),
             *("level", "dip", "rpm"),
-            *(
-                f"band_{b}_harmonic_{h}_{part}"
-                for b in bands
-                for h in harmonics
-                for part in ("real", "imaginary")
-            ),
-            *(f"band_{band}_unevenness" for band in bands),
+            *lines("band", CYCLE_BANDS, HARMONICS),
+            *(f"band_{band}_unevenness" for band in range(1, CYCLE_BANDS + 1)),
+            *lines("blows", BLOW_BANDS, BLOW_HARMONICS),
         ]
 
 
@@ -82,10 +88,11 @@ def vitals(batch: Batch, strokes: int | None) -> Singles:
 
     `LEVEL` is the RMS in dB, and `DIP` that of the window's quietest fifth. `PATTERN` is how deeply each
     band swells at each harmonic of the cycle, and `UNEVENNESS` how much that differs between cycles.
-    Without a speed both are 0, and `RPM` is NaN.
+    `BLOWS` is a finer pattern of when blows fall and how hard, whatever the room, sensor and background.
+    Without a speed all three are 0, and `RPM` is NaN.
     """
     windows, length, rate, speed = batch.windows, batch.spans.length, batch.sample_rate, batch.speed
-    rows = np.zeros((len(windows), UNEVENNESS.stop), np.float32)
+    rows = np.zeros((len(windows), WIDTH), np.float32)
     rows[:, SPECTRUM] = spectrum.spectrum_features(windows, rate)
     parts = windows[:, : length // _PARTS * _PARTS].reshape(len(windows), _PARTS, -1)
     power = np.einsum("wps,wps->wp", parts, parts) / parts.shape[2] + 10 ** (SILENT_DB / 10)
@@ -112,6 +119,7 @@ def vitals(batch: Batch, strokes: int | None) -> Singles:
                 lines.mean(axis=2).astype(np.complex64).reshape(len(lines), -1).view(np.float32)
             )
             rows[spans.rows, UNEVENNESS] = np.sqrt(lines.var(axis=2, ddof=1).mean(axis=2))
+            rows[spans.rows, BLOWS] = _blows(samples, rate, spans)
     return rows
 
 
@@ -123,6 +131,14 @@ def _swells(samples: Floats, sample_rate: float, spans: Spans) -> Singles:
     traces, rate = slow_traces(part, sample_rate, _EDGES * sample_rate, 1 / np.diff(times_s).mean())
     folded = means_between(np.sqrt(np.sqrt(traces[1:].clip(0))), (times_s - first / sample_rate) * rate)
     return folded.reshape(CYCLE_BANDS, len(times_s), spans.cycles, ANGLES).swapaxes(0, 1) + 1e-6
+
+
+def _blows(samples: Floats, sample_rate: float, spans: Spans) -> Singles:
+    """Powers add, so steady noise changes only their mean. That is left out, as is each band's gain."""
+    power = by_angle(samples, sample_rate, spans, BLOW_EDGES, 3 * BLOW_HARMONICS, whitened)[:, 1:]
+    lines = scipy.fft.rfft(power.mean(axis=2))[..., 1 : BLOW_HARMONICS + 1]
+    lines /= np.linalg.norm(lines, axis=2, keepdims=True) + 1e-30
+    return lines.reshape(len(lines), -1).view(np.float32)
 
 
 def without_speed(rows: NDArray[Any]) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """A signal's low frequencies and the power in its bands, at a rate far below its own."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -11,15 +12,19 @@ from numpy.typing import NDArray
 from enginediag.arrays import Floats, Singles
 
 _CELL_HZ, _CELLS_AROUND, _MOST_TONES = 40, 12, 4
+_PATH_S = 0.025  # holds a block's ringing, and reflections that travel up to 8 m further
+_EMPTY = 1e-4  # of the spectrum's RMS: what lies below was never recorded
+
+Spectrum = NDArray[np.complex64]
+Filter = Callable[[Spectrum, float], Spectrum]  # also takes the seconds that were transformed
 
 
 def slow_traces(
-    x: Floats, sample_rate: float, edges_hz: Floats, to_rate: float, *, tones: bool = True
+    x: Floats, sample_rate: float, edges_hz: Floats, to_rate: float, through: Filter | None = None
 ) -> tuple[Singles, float]:
     """The low-passed signal in row 0 and each band's power in the others, the same at any gain.
 
-    Their rate is returned too. It is `to_rate` or a little more. Without `tones`, steady tones are
-    taken out of the bands, where two of them would beat as regularly as a fault knocks.
+    Their rate is returned too. It is `to_rate` or a little more. Only the bands pass `through` the filter.
     """
     # The transform joins the two ends, where an offset or a drift would click.
     level = x - np.linspace(x[0], x[-1], len(x))
@@ -29,8 +34,8 @@ def slow_traces(
     length = scipy.fft.next_fast_len(int(np.ceil(size * to_rate / sample_rate)), real=True)
     traces = np.zeros((len(edges_hz), length), np.float32)
     traces[0] = scipy.fft.irfft(spectrum[: length // 2 + 1], length, norm="forward")
-    if not tones:
-        spectrum = _without_tones(spectrum, max(round(_CELL_HZ * size / sample_rate), 1))
+    if through:
+        spectrum = through(spectrum, size / sample_rate)
     # A band is taken in pieces so narrow that their power hardly aliases at the low rate.
     widest = max(2 * length // 3, 1)
     for trace, (low, high) in zip(traces[1:], pairwise(np.rint(edges_hz * size / sample_rate)), strict=True):
@@ -40,13 +45,31 @@ def slow_traces(
     return traces[:, : int(np.ceil(length * len(x) / size))], length * sample_rate / size
 
 
-def _without_tones(spectrum: NDArray[np.complex64], cell: int) -> NDArray[np.complex64]:
-    """The few highest peaks of each region are cut down to the next. Regular knocks make too many to cut."""
+def without_tones(spectrum: Spectrum, seconds: float) -> Spectrum:
+    """Two steady tones in a band would beat as regularly as a fault knocks.
+
+    The few highest peaks of each region are cut down to the next. Regular knocks make too many to cut.
+    """
+    cell = max(round(_CELL_HZ * seconds), 1)
     magnitudes = np.abs(spectrum) + 1e-30
     peaks = np.maximum.reduceat(magnitudes, np.arange(0, len(spectrum), cell))
     regions = sliding_window_view(np.pad(peaks, _CELLS_AROUND, constant_values=1e-30), 2 * _CELLS_AROUND + 1)
     limits = np.repeat(np.sort(regions)[:, -1 - _MOST_TONES], cell)[: len(spectrum)]
     return spectrum * np.minimum(limits / magnitudes, 1)
+
+
+def whitened(spectrum: Spectrum, seconds: float) -> Spectrum:
+    """Undoes the way from a blow to the sensor: ringing, reflections and the sensor's own response.
+
+    These are taken to be of minimum phase, so the start of the cepstrum gives their phase too.
+    """
+    magnitudes = np.abs(spectrum)
+    cepstrum = scipy.fft.irfft(np.log(magnitudes + _EMPTY * np.sqrt(np.mean(magnitudes**2)) + 1e-30))
+    # A short signal leaves too few points to tell the path from chance.
+    path = 2 * cepstrum[: max(int(len(cepstrum) * min(_PATH_S / seconds, 0.05)), 1)]
+    path[0] /= 2
+    response = scipy.fft.rfft(path, len(cepstrum))
+    return spectrum * np.exp(-response.real) * (np.cos(response.imag) - 1j * np.sin(response.imag))
 
 
 def means_between(values: Singles, edges: Floats) -> Singles:

@@ -9,7 +9,7 @@ import scipy  # its subpackages load on first use
 from enginediag.arrays import Floats, Singles
 from enginediag.features.orders.names import BANDS
 from enginediag.signals.cycles import Spans
-from enginediag.signals.envelopes import means_between, slow_traces
+from enginediag.signals.envelopes import Filter, means_between, slow_traces, without_tones
 
 ANGLES = 96
 _FINE_ANGLES = 288
@@ -38,27 +38,30 @@ class Folded:
 
 
 def fold(samples: Floats, sample_rate: float, spans: Spans, *, tones: bool = True) -> Folded:
-    traces = _by_angle(samples, sample_rate, spans, _EDGES, ANGLES, tones)
+    traces = by_angle(samples, sample_rate, spans, _EDGES, ANGLES, None if tones else without_tones)
     signal, power = traces[:, 0] - traces[:, 0].mean(axis=(1, 2), keepdims=True), traces[:, 1:]
     return Folded(signal / (signal.std(axis=(1, 2), keepdims=True) + 1e-20), _relative(power))
 
 
 def fold_sharply(samples: Floats, sample_rate: float, spans: Spans) -> Singles:
     """(spans, bands, fine angles): the mean cycle of the highest bands' power."""
-    traces = _by_angle(samples, sample_rate, spans, _EDGES[-1 - _SHARP_BANDS :], _FINE_ANGLES, True)
+    traces = by_angle(samples, sample_rate, spans, _EDGES[-1 - _SHARP_BANDS :], _FINE_ANGLES)
     return _relative(traces[:, 1:]).mean(axis=2)
 
 
-def _by_angle(
-    samples: Floats, sample_rate: float, spans: Spans, edges: Floats, angles: int, tones: bool
+def by_angle(
+    samples: Floats,
+    sample_rate: float,
+    spans: Spans,
+    edges: Floats,
+    angles: int,
+    through: Filter | None = None,
 ) -> Singles:
     """The `slow_traces` as (spans, traces, cycles, angles)."""
     times = spans.times_s(angles)
     first = max(int((times.min() - _MARGIN_S) * sample_rate), 0)
     part = np.asarray(samples[first : int((times.max() + _MARGIN_S) * sample_rate) + 1], float)
-    traces, rate = slow_traces(
-        part, sample_rate, edges * sample_rate, 1.5 / np.diff(times).mean(), tones=tones
-    )
+    traces, rate = slow_traces(part, sample_rate, edges * sample_rate, 1.5 / np.diff(times).mean(), through)
     folded = means_between(traces, (times - first / sample_rate) * rate)
     return folded.reshape(len(traces), len(times), spans.cycles, angles).swapaxes(0, 1)
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import scipy  # its subpackages load on first use
 
 from enginediag.arrays import Floats
 from enginediag.features.spectrum import FLOOR, LEVELS
-from enginediag.features.vitals import COUPLING, PATTERN, UNEVENNESS
+from enginediag.features.vitals import BLOW_BANDS, BLOWS, COUPLING, CYCLE_BANDS, PATTERN, UNEVENNESS
 from enginediag.models.checks.patterns import lines, profile
 
 # The lowest bands are joined, since one harmonic more or less in them is a mere change of speed.
@@ -46,8 +47,8 @@ def _like_all(variances: Floats) -> Floats:
     return np.full_like(variances, variances.mean())
 
 
-def _like_band_and_harmonic(variances: Floats) -> Floats:
-    both_parts = lines(variances).real + lines(variances).imag
+def _like_band_and_harmonic(variances: Floats, bands: int = CYCLE_BANDS) -> Floats:
+    both_parts = lines(variances, bands).real + lines(variances, bands).imag
     typical = np.outer(both_parts.mean(axis=1), both_parts.mean(axis=0)) / (2 * both_parts.mean() + 1e-30)
     return np.repeat(typical, 2)
 
@@ -71,6 +72,14 @@ CHECKS = (
     Check("coupling", lambda rows: rows[:, COUPLING], _like_all, _rms, 1.5),
     Check("cycle", lambda rows: rows[:, PATTERN], _like_band_and_harmonic, _rms, 1.5, needs_cycles=True),
     Check(
+        "blows",
+        lambda rows: rows[:, BLOWS],
+        partial(_like_band_and_harmonic, bands=BLOW_BANDS),
+        _rms,
+        1.35,
+        needs_cycles=True,
+    ),
+    Check(
         "sector",
         lambda rows: rows[:, PATTERN],
         _like_band_and_harmonic,
@@ -84,3 +93,9 @@ CHECKS = (
         "unevenness", lambda rows: rows[:, UNEVENNESS], _like_all, lambda d: d.mean(axis=1), 3.0, False, True
     ),
 )
+
+
+def checks_for(has_cycles: bool, knocks: bool) -> list[Check]:
+    """Clear blows show what the coarse cycle does, and noise and echoes do not change them."""
+    usable = [check for check in CHECKS if has_cycles or not check.needs_cycles]
+    return [check for check in usable if not (knocks and check.name == "cycle")]

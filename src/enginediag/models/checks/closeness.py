@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from enginediag.arrays import Floats, Indices, Singles
-from enginediag.features.vitals import LEVEL, RPM, has_cycles
+from enginediag.features.vitals import LEVEL, RPM, WIDTH, has_cycles
 from enginediag.grouping import numbered
-from enginediag.models.checks.catalog import CHECKS, Check
+from enginediag.models.checks.catalog import CHECKS, Check, checks_for
 from enginediag.models.checks.expectation import Expectation, Expected
 from enginediag.models.checks.limits import Limit, Variation, highest
 from enginediag.models.checks.patterns import knocks, mean_row, turned, turned_alike
@@ -64,8 +64,9 @@ class Closeness:
     def fit(cls, takes: Sequence[Example], is_alone: bool) -> Self:
         """A state that `is_alone` has no fault to be mistaken for, and each of its alarms stops a test."""
         means = turned_alike(np.array([mean_row(take.rows) for take in takes]))
-        has_speed, cycling = (
-            found.mean() >= MOST for found in (np.isfinite(means[:, RPM]), has_cycles(means))
+        has_speed, cycling, knocking = (
+            bool(found.mean() >= MOST)
+            for found in (np.isfinite(means[:, RPM]), has_cycles(means), knocks(means))
         )
         partitions = _partitions(takes, has_speed)
         by_speed, (held_out, expected) = _better_expectation(means, partitions, has_speed)
@@ -76,7 +77,7 @@ class Closeness:
         # Without a speed nothing tells a recording at a trained speed from one beyond them.
         caution = 1 + _FEW_TAKES * (1 if by_speed and has_speed else 2) / len(np.unique(partitions[0]))
         broadly = caution * (_ALONE if is_alone else 1)
-        checks = [check for check in CHECKS if cycling or not check.needs_cycles]
+        checks = checks_for(cycling, knocking)
         fitted = [Limit.fit(check, variation, broadly if check.is_broad else caution) for check in checks]
         overall = _overall(checks, [distances for _, distances in fitted])
 
@@ -104,7 +105,9 @@ class Closeness:
 
     @cached_property
     def _expectation(self) -> Expectation:
-        return Expectation(self.examples.astype(np.float64), self.by_speed)
+        # Version 2 has neither the columns of the blows nor their check.
+        examples = np.pad(self.examples, ((0, 0), (0, WIDTH - self.examples.shape[1])))
+        return Expectation(examples.astype(np.float64), self.by_speed)
 
     def distances(self, rows: Floats, windows: Floats, allow_echo: bool) -> Distances:
         """Each row is the mean of so many `windows`."""

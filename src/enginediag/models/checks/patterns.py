@@ -1,5 +1,6 @@
 """Cycle patterns that start at any crank angle, turned to match each other and averaged."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -7,18 +8,18 @@ import scipy  # its subpackages load on first use
 from numpy.typing import NDArray
 
 from enginediag.arrays import Floats, Mask
-from enginediag.features.vitals import CYCLE_BANDS, HARMONICS, PATTERN, RPM, UNEVENNESS, has_cycles
+from enginediag.features.vitals import BLOW_BANDS, BLOWS, CYCLE_BANDS, PATTERN, RPM, UNEVENNESS, has_cycles
 
 Lines = NDArray[np.complex128]  # (..., bands, harmonics)
 
-_STEPS = 720
-_TURNS = np.exp(2j * np.pi * np.outer(np.arange(_STEPS), np.arange(1, HARMONICS + 1)) / _STEPS)
+_STEPS = 30  # for each harmonic, among which the best angle is sought
+_PATTERNS = ((PATTERN, CYCLE_BANDS), (BLOWS, BLOW_BANDS))
 
 
-def lines(patterns: NDArray[Any]) -> Lines:
-    """From the `PATTERN` columns."""
+def lines(patterns: NDArray[Any], bands: int = CYCLE_BANDS) -> Lines:
+    """From the `PATTERN` or `BLOWS` columns."""
     values = np.ascontiguousarray(patterns, np.float64).view(np.complex128)
-    return values.reshape(*patterns.shape[:-1], CYCLE_BANDS, HARMONICS)
+    return values.reshape(*patterns.shape[:-1], bands, values.shape[-1] // bands)
 
 
 def profile(harmonics: Lines, angles: int) -> Floats:
@@ -30,11 +31,19 @@ def profile(harmonics: Lines, angles: int) -> Floats:
 def turned(rows: NDArray[Any], like: Floats) -> Floats:
     """The rows, each with its pattern at the angle where it best matches that of `like`."""
     result = np.array(rows, np.float64)
-    if like[..., PATTERN].any():
-        own = lines(result[:, PATTERN])
-        steps = profile((own * lines(like[..., PATTERN]).conj()).sum(axis=1), _STEPS).argmax(axis=1)
-        result[:, PATTERN] = (own * _TURNS[steps, None]).reshape(len(own), -1).view(np.float64)
+    for columns, bands in _PATTERNS:
+        if like[..., columns].any():
+            own = lines(result[:, columns], bands)
+            harmonics, steps = np.arange(1, own.shape[2] + 1), _STEPS * own.shape[2]
+            best = profile((own * lines(like[..., columns], bands).conj()).sum(axis=1), steps).argmax(axis=1)
+            turns = _turns(steps)[np.outer(best, harmonics) % steps]
+            result[:, columns] = (own * turns[:, None]).reshape(len(own), -1).view(np.float64)
     return result
+
+
+@cache
+def _turns(steps: int) -> Lines:
+    return np.exp(2j * np.pi * np.arange(steps) / steps)
 
 
 def turned_alike(rows: NDArray[Any]) -> Floats:
