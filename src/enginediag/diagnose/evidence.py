@@ -50,9 +50,8 @@ def evidence(
             f"{10 ** (louder_db / 20):.1f} times the RMS."
         )
     if has_cycles(expected) and "sector" in checks:
-        found += _cycle(
-            row, turned(expected[None], row)[0], checks, edges_hz[-1] / LEVEL_EDGES[-1], crank, than
-        )
+        sample_rate = edges_hz[-1] / LEVEL_EDGES[-1]
+        found += _cycle(row, turned(expected[None], row)[0], checks, sample_rate, crank, than)
     found += _bands(row, expected, edges_hz, than)
     if checks["resonances"] >= max(1, *checks.values()):
         found.append(f"The resonances lie at other frequencies or stand out differently than in {than}.")

@@ -42,8 +42,8 @@ class Judge(Protocol):
     def novelty(self, rows: Floats, windows: Floats, states: int) -> Floats:
         """(2, rows, states), for rows of `vitals` that each average so many windows.
 
-        The first is strict: against what the state's own takes show. The second decides, and is the same for
-        a healthy state but allows a fault more.
+        The first is strict: against what the state's own takes show. The second decides, and allows a
+        fault much more.
         """
 
     def compare(self, row: Floats, windows: int, state: int) -> tuple[Floats, dict[str, float]]:
@@ -115,7 +115,9 @@ class Detector(StoredAsArrays):
             # A fault's wider limit allows for an echo as it is.
             found = closeness.distances(rows, windows, allow_echo=self.healthy[state])
             if self.healthy[state]:
-                strict[:, state] = allowed[:, state] = np.maximum(found.strict.max(axis=1), tones)
+                strict[:, state], allowed[:, state] = np.maximum(
+                    [found.strict.max(axis=1), found.deciding], tones
+                )
             else:  # a fault may grow louder and remain the same fault
                 strict[:, state], allowed[:, state] = (
                     found.strict[:, :-1].max(axis=1),

@@ -76,7 +76,7 @@ CHECKS = (
         lambda rows: rows[:, BLOWS],
         partial(_like_band_and_harmonic, bands=BLOW_BANDS),
         _rms,
-        1.35,
+        1.3,
         needs_cycles=True,
     ),
     Check(

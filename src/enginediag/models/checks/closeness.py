@@ -46,6 +46,7 @@ class Distances(NamedTuple):
     """As multiples of their limits, one row a recording."""
 
     strict: Floats  # a column for each check, then for all of them together, then for the level
+    deciding: Floats  # the worst of those that a healthy verdict must meet
     loose: Floats  # the worst check, allowing for disturbances and for a worse case of the same fault
     expected: Floats
 
@@ -128,13 +129,18 @@ class Closeness:
             # A fault that sets in jolts the speed, and the cycle is lost for a window or two.
             counts = (windows > 1) | (not check.needs_cycles)
             loose.append(counts * distance / (_LOOSE * np.hypot(own.limit * scatter, own.disturbed)))
-        strict.append(_overall(self.checks, typical) / self.overall_limit)
 
         allowed_db = expected.rows[:, LEVEL] + self.louder_db
         is_faster = rows[:, RPM] > _FASTER * np.fmax.reduce(self.examples[:, RPM])
         allowed_db = np.where(is_faster, allowed_db, np.minimum(allowed_db, self.loudest_db))
-        strict.append(10 ** ((rows[:, LEVEL] - allowed_db - self.swing_db / windows) / 20))
-        return Distances(np.column_stack(strict), np.max(loose, axis=0), expected.rows)
+        level = 10 ** ((rows[:, LEVEL] - allowed_db - self.swing_db / windows) / 20)
+        overall = _overall(self.checks, typical) / self.overall_limit
+        # Beside clear blows, a little change in everything is more often the day's noise than a fault.
+        has_blows = self.knocks and "blows" in self.limits
+        deciding = np.max([*strict, level] if has_blows else [*strict, overall, level], axis=0)
+        return Distances(
+            np.column_stack([*strict, overall, level]), deciding, np.max(loose, axis=0), expected.rows
+        )
 
 
 def _overall(checks: Sequence[Check], distances: Sequence[Floats]) -> Floats:
