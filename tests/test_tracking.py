@@ -38,6 +38,17 @@ def test_follows_the_simulated_engine_on_both_sensors(state, rpm, ramp):
         assert np.median(error) < 0.002
 
 
+@pytest.mark.parametrize("hints", [{}, {"strokes": None, "near_rpm": 800}])
+def test_lost_samples_split_the_speed_only_if_asked(hints):
+    x = simulate_take("normal", 800, 1, duration_s=25)["accelerometer"]
+    cut = np.delete(x, np.r_[40_000:40_250, 260_250:261_274])
+    split = track_speed(cut, sample_rate=20000, split_at_cuts=True, **hints)
+    assert split.time_s[np.isnan(split.rpm)] == pytest.approx([2, 13], abs=0.06)
+    assert (np.diff(split.time_s) > 0).all()
+    assert np.isfinite(track_speed(cut, sample_rate=20000, **hints).rpm).all()
+    assert np.isfinite(track_speed(x, sample_rate=20000, split_at_cuts=True, **hints).rpm).all()
+
+
 @pytest.mark.parametrize("rpm", [1500, 2100])
 def test_every_channel_of_the_real_diesel(shared, rpm):
     for channel in "12345":

@@ -8,11 +8,12 @@ from matplotlib.figure import Figure
 
 from enginediag.analyze.views import AngleViews, angle_views
 from enginediag.features.orders.features import running_speed
+from enginediag.grouping import runs
 from enginediag.io.recording import Recording
 from enginediag.report.album import COLOURS, GREY, Album, short
 from enginediag.settings.machine import MachineSettings
 from enginediag.signals.angle import OrderSpectrum
-from enginediag.signals.speed import revolutions_per_cycle
+from enginediag.signals.speed import Speed, revolutions_per_cycle
 from enginediag.signals.take import Take
 
 STATES_A_SHEET = 8
@@ -24,9 +25,14 @@ LONGEST_S = 12  # of a take, from where its speed is first known
 
 def _views(take: Take, sensor: str, machine: MachineSettings) -> AngleViews | None:
     signal, speed = take.signals[sensor], running_speed(take, sensor, machine)
-    if not len(running_s := speed.time_s[np.isfinite(speed.rpm)]):
+    if not (known := runs(np.isfinite(speed.rpm))):
         return None
-    samples = np.array(signal.samples[: round((running_s[0] + LONGEST_S) * signal.sample_rate)])
+    start_s = speed.time_s[known[0].start]
+    if not take.speed:  # a tracked crank angle starts anew in each run
+        longest = max(known, key=lambda run: run.stop - run.start)
+        speed = Speed(speed.time_s[longest], speed.rpm[longest], speed.sample_rate)
+        start_s = speed.time_s[0]
+    samples = np.array(signal.samples[: round((start_s + LONGEST_S) * signal.sample_rate)])
     return angle_views(Recording(samples, signal.sample_rate), speed, revolutions_per_cycle(machine.strokes))
 
 

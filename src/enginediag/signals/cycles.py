@@ -56,11 +56,13 @@ def cycle_spans(
         return
     turns = revolutions_per_cycle(strokes)
     waiting = np.interp(centres_s, speed.time_s, speed.rpm) < 60 * sample_rate / _FEWEST_SAMPLES
-    for run in runs_of(speed, n_samples / sample_rate):
+    runs = runs_of(speed, n_samples / sample_rate)
+    for run, next_s in zip(runs, [*(own.time_s[0] for own in runs[1:]), np.inf], strict=False):
         available = int(run.revolutions[-1] / turns + 1e-6)
         cycle_s = turns / np.interp(centres_s, run.time_s, run.rev_per_s)
         # A run starts at its first pulse or mark, up to a cycle after the machine was seen to turn.
         inside = waiting & (centres_s > run.time_s[0] - cycle_s) & (centres_s < run.time_s[-1] + cycle_s)
+        inside &= centres_s < next_s
         if available < _FEWEST_CYCLES or not inside.any():
             continue
         waiting &= ~inside

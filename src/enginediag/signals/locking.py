@@ -9,6 +9,7 @@ import scipy  # its subpackages load on first use
 from numpy.typing import NDArray
 
 from enginediag.arrays import Floats, Singles
+from enginediag.grouping import runs
 from enginediag.signals.envelopes import means_between, running_mean
 
 Phasors = NDArray[np.complex64]
@@ -16,6 +17,9 @@ Phasors = NDArray[np.complex64]
 _ANGLES = 60  # a multiple of 2, 3 and 5, so that a faster cycle's harmonics alias only on to each other
 _NEIGHBOURS = 8  # cycles on either side that a cycle is compared with
 _WHITENING_HZ = 15.0
+_CUT = 3.0  # times the usual change from one cycle to the next
+_PIECE_CYCLES, _PIECE_S = 4, 0.5  # at least, between two cuts
+_MOST_CUTS_HZ = 1.0  # more are the machine's own doing, such as a bearing's slip
 
 
 def whitened(traces: Singles, rate: float, cycle_hz: float) -> Singles:
@@ -54,12 +58,16 @@ class Lock:
     def cycles(self) -> int:
         return len(self.edges_s) - 1
 
+    @property
+    def _folded(self) -> Singles:
+        """(traces, cycles * angles)."""
+        first, last = int(self.time_s[0] * self.rate), int(self.time_s[-1] * self.rate) + 2
+        return means_between(self.traces[:, first:last], self._angle_times * self.rate - first)
+
     @cached_property
     def lines(self) -> Phasors:
         """(traces, harmonics, cycles)."""
-        first, last = int(self.time_s[0] * self.rate), int(self.time_s[-1] * self.rate) + 2
-        folded = means_between(self.traces[:, first:last], self._angle_times * self.rate - first)
-        spectra = scipy.fft.rfft(folded.reshape(len(folded), self.cycles, _ANGLES))
+        spectra = scipy.fft.rfft(self._folded.reshape(len(self.traces), self.cycles, _ANGLES))
         return np.ascontiguousarray(spectra[..., 1 : self.harmonics + 1].mT)
 
     @cached_property
@@ -73,6 +81,26 @@ class Lock:
         others = np.minimum(places, _NEIGHBOURS) + np.minimum(places[::-1], _NEIGHBOURS)
         around = running_mean(self._phases, _NEIGHBOURS) * (others + 1) - self._phases
         return self._phases * (around / others).conj()
+
+    def cuts_s(self) -> list[float]:
+        """For traces of loudness: where clear cycles go on from another angle, as when samples were lost."""
+        least = round(max(_PIECE_CYCLES, _PIECE_S * self.hz.mean()) * _ANGLES)
+        if self.cycles * _ANGLES < 2 * least:
+            return []
+        half, folded = _ANGLES // 2, self._folded + 1e-20
+        swells = folded / running_mean(folded.astype(float), half)
+        changes = running_mean((swells[:, _ANGLES:] - swells[:, :-_ANGLES]) ** 2, half) + 1e-4
+        usual = np.median(changes, axis=1)
+        if (usual > swells.var(axis=1)).all():
+            return []
+        times = np.exp(np.log(changes / usual[:, None]).mean(axis=0))
+        places = [0]
+        for run in runs(times > _CUT):
+            place = half + run.start + int(times[run].argmax())
+            if places[-1] + least <= place <= swells.shape[1] - least:
+                places.append(place)
+        are_few = len(places) - 1 <= _MOST_CUTS_HZ * np.ptp(self.time_s)
+        return self._angle_times[places[1:]].tolist() if are_few else []
 
     def refined(self, harmonics: int, smoothing_s: float) -> Self:
         """Corrected by how fast the first `harmonics` drift in phase, the steadiest counting most."""

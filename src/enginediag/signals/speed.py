@@ -21,6 +21,20 @@ class Speed:
         steps = np.nan_to_num((self.rpm[1:] + self.rpm[:-1]) / 120 * np.diff(self.time_s))
         return np.interp(np.asarray(time_s, float), self.time_s, np.r_[0, np.cumsum(steps)])
 
+    def split(self, cuts_s: Floats) -> "Speed":
+        """Unknown for an instant at each of these times, so that no run of cycles spans one."""
+        after = np.searchsorted(self.time_s, cuts_s)
+        # Off the middle of the step, where a window may have its centre.
+        middles = 0.6 * self.time_s[after] + 0.4 * self.time_s[after - 1]
+        times = np.add.outer(middles, [-1e-6, 0, 1e-6])
+        rpm = np.column_stack([self.rpm[after - 1], np.full(len(after), np.nan), self.rpm[after]])
+        places = after.repeat(3)
+        return Speed(
+            np.insert(self.time_s, places, times.ravel()),
+            np.insert(self.rpm, places, rpm.ravel()),
+            self.sample_rate,
+        )
+
 
 def revolutions_per_cycle(strokes: int | None) -> int:
     return 2 if strokes == 4 else 1

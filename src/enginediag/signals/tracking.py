@@ -44,11 +44,13 @@ def track_speed(
     strokes: int | None = 4,
     near_rpm: float | None = None,
     cylinders: int | None = None,
+    split_at_cuts: bool = False,
 ) -> Speed:
     """The speed every 20 ms, which is NaN wherever the signal does not repeat from cycle to cycle.
 
     `strokes=None` is a plain rotating machine. `near_rpm` is within 20% of the truth. `cylinders` helps
-    where they all sound so alike that one firing could pass for a cycle.
+    where they all sound so alike that one firing could pass for a cycle. With `split_at_cuts`, a point of NaN
+    marks where the crank angle jumps, as when samples were lost or takes joined.
 
     >>> from enginediag.simulate import simulate_take
     >>> x = simulate_take("normal", 800, 1)["accelerometer"]
@@ -71,14 +73,18 @@ def track_speed(
     time_s = np.linspace(0, duration_s, max(round(duration_s / _STEP_S), 1) + 1)
     hz = np.full(len(time_s), np.nan)
     blocks = int(np.ceil(duration_s / (_BLOCK_FRAMES * search.frame_s)))
+    cuts_s: list[float] = []
     margin = round(_MARGIN_FRAMES * search.frame_s / _STEP_S)
     for start, stop in pairwise(np.linspace(0, len(time_s), blocks + 1).astype(int)):
         first = max(start - margin, 0)
         times = time_s[first : stop + margin]
         block = as_signal(samples[round(times[0] * sample_rate) : round(times[-1] * sample_rate)])
-        found = _cycle_rates(block, sample_rate, times - times[0], search, strokes, cylinders)
+        found, cuts = _cycle_rates(
+            block, sample_rate, times - times[0], search, strokes, cylinders, split_at_cuts
+        )
         hz[start:stop] = found[start - first : stop - first]
-    return Speed(time_s, hz * rpm_per_hz, sample_rate)
+        cuts_s += [cut for cut in times[0] + np.array(cuts) if start <= np.searchsorted(time_s, cut) < stop]
+    return Speed(time_s, hz * rpm_per_hz, sample_rate).split(np.array(cuts_s))
 
 
 def _search(strokes: int | None, near_hz: float | None, duration_s: float) -> Search:
@@ -102,19 +108,25 @@ def _frame_s(near_hz: float, fewest_cycles: int) -> float:
 
 
 def _cycle_rates(
-    x: Floats, sample_rate: float, time_s: Floats, search: Search, strokes: int | None, cylinders: int | None
-) -> Floats:
-    hz = np.full(len(time_s), np.nan)
+    x: Floats,
+    sample_rate: float,
+    time_s: Floats,
+    search: Search,
+    strokes: int | None,
+    cylinders: int | None,
+    split_at_cuts: bool,
+) -> tuple[Floats, list[float]]:
+    hz, cuts_s = np.full(len(time_s), np.nan), list[float]()
     search = replace(search, highest_hz=min(search.highest_hz, sample_rate / 4))
     if search.lowest_hz >= search.highest_hz or (search.near_hz is None and time_s[-1] < _SHORTEST_S):
-        return hz
+        return hz, cuts_s
     to_rate = 80 * search.near_hz if search.near_hz else _TRACE_RATE
     edges_hz = _BANDS * min(0.45 * sample_rate, _HIGHEST_HZ)
     traces, rate = slow_traces(x, sample_rate, edges_hz, min(to_rate, sample_rate))
     traces[1:] = np.sqrt(traces[1:])
     stretches = rough_rates(traces, rate, search)
     if not stretches:
-        return hz
+        return hz, cuts_s
     flat = whitened(traces, rate, float(np.median(np.concatenate([rates for _, rates in stretches]))))
     for times, rates in stretches:
         # A frame speaks for more than the hop at its centre.
@@ -130,7 +142,13 @@ def _cycle_rates(
         if running.any() and search.near_hz is None:
             lock = _whole_cycle(lock, traces, search.frame_s, cylinders)
         hz[near[running]] = lock.hz[running]
-    return hz
+        turns = 2 if strokes is None and search.near_hz else 1  # it may be a four-stroke
+        for run in runs(running) if split_at_cuts else ():
+            cycle = Lock(flat, rate, lock.time_s[run], lock.hz[run] / turns, _HARMONICS)
+            if cuts := replace(cycle, traces=traces[1:]).cuts_s():
+                hz[near[run]] = turns * _locked_in_pieces(cycle, cuts, search.frame_s)
+                cuts_s += cuts
+    return hz, cuts_s
 
 
 def _extended(time_s: Floats, times: Floats, hz: Floats, frame_s: float) -> Floats:
@@ -154,6 +172,14 @@ def _locked(lock: Lock, frame_s: float) -> Lock:
             hz = _extended(lock.time_s, lock.time_s[inner], running_mean(hz, reach // 2)[inner], frame_s)
         lock = replace(lock, hz=hz)
     return lock
+
+
+def _locked_in_pieces(lock: Lock, cuts_s: list[float], frame_s: float) -> Floats:
+    """A lock that spans a cut bends to it, which looks like uneven running."""
+    pieces = np.split(np.arange(len(lock.hz)), np.searchsorted(lock.time_s, cuts_s))
+    return np.concatenate(
+        [_locked(replace(lock, time_s=lock.time_s[own], hz=lock.hz[own]), frame_s).hz for own in pieces]
+    )
 
 
 def _on_the_shaft(lock: Lock, frame_s: float) -> Lock:

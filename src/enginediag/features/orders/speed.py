@@ -26,6 +26,7 @@ def speed_of(
         strokes=machine.strokes,
         near_rpm=nominal_rpm,
         cylinders=machine.cylinders,
+        split_at_cuts=True,
     )
     if machine.strokes is None and nominal_rpm and not np.isfinite(speed.rpm).any():
         return NominalSpeed(speed.time_s, np.full(len(speed.time_s), float(nominal_rpm)), sample_rate)
