@@ -1,35 +1,28 @@
 """Whether a faulty machine ever passes as healthy: `python benchmarks/bench_trust.py DATA [PART...]`.
 
 DATA holds the folders engine, bearing, motor, diesel and wear, each with its recordings.csv. The parts are
-disturbed, intermittent, strangers, wear, diesel, simulated and tutorial.
+disturbed, intermittent, strangers, wear, diesel, steady and flips.
 No verdict is on a take that was trained on.
 """
 
 import sys
-import tempfile
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import soundfile
 
 import enginediag as ed
 from enginediag.arrays import Floats
 from enginediag.diagnose.verdict import Diagnosis
 from enginediag.model import Model
 from enginediag.signals.disturbances import TESTS, Disturbance
-from enginediag.simulate import simulate_take
 
 SETS = {"engine": (None, 5), "bearing": (None, 3), "motor": (16_000, 5)}  # the rate to read at, and the folds
-RATE, SURE, SEED = 20_000, 0.8, 23
-CHANNELS = ("accelerometer", "microphone")
-DEAD = ("misfire_1", "misfire_3", "misfire_6")
-FAULTS = ("blocked_intake", "misfire_3", "misfire_6", "low_fuel_supply", "fuel_leak")
+SURE, SEED = 0.8, 23
 
 
 def manifest(folder: Path) -> pd.DataFrame:
@@ -227,81 +220,51 @@ def print_diesel(data: Path) -> None:
         print(f"| {channel} | {' | '.join(str(sum(not v.healthy for v in own)) for own in verdicts)} |")
 
 
-@cache
-def _simulated(state: str, rpm: int, take: int, seconds: float) -> dict[str, Floats]:
-    return simulate_take(state, rpm, take, duration_s=seconds, seed=SEED)
-
-
-def simulated(
-    state: str, rpm: int, take: int, channel: str = "accelerometer", seconds: float = 4.0
-) -> Floats:
-    return _simulated(state, rpm, take, seconds)[channel]
-
-
-def train_simulated(
-    takes: list[tuple[str, int, int]],
-    channel: str = "accelerometer",
-    column: str = "condition",
-    **settings: object,
-) -> Model:
-    """The speed goes into the manifest's `column`."""
-    with tempfile.TemporaryDirectory() as folder:
-        rows = [
-            {"path": f"{folder}/{n}.wav", "label": state, column: rpm}
-            for n, (state, rpm, _) in enumerate(takes)
-        ]
-        for row, take in zip(rows, takes, strict=True):
-            soundfile.write(row["path"], simulated(*take, channel), RATE, "FLOAT")
-        return ed.train(pd.DataFrame(rows), "combined/linear", **settings)
-
-
-def print_simulated(data: Path) -> None:
-    def passed(
-        models: list[Model], states: tuple[str, ...], speeds: tuple[int, ...], takes: int, channel: str
-    ) -> str:
-        own = [
-            simulated(state, rpm, 50 + take, channel)
-            for state in states
-            for rpm in speeds
-            for take in range(takes)
-        ]
-        verdicts = [model.diagnose(ed.Recording(x, RATE)) for model in models for x in own]
-        sure = sum(v.diagnosis not in (*states, "unknown") and v.confidence >= SURE for v in verdicts)
-        return f"{sum(v.healthy for v in verdicts)} of {len(verdicts)}" + f", {sure} sure and wrong" * bool(
-            sure
-        )
-
-    print("| Simulated: trained on | Channel | Tested on | Called healthy |\n|---|---|---|--:|")
-    for channel in CHANNELS:
-        for count, speeds in ((1, (600, 800, 1000)), (3, (600, 800, 1000)), (2, (800,)), (3, (800,))):
-            plans = [
-                [("normal", rpm, 3 * draw + take) for rpm in speeds for take in range(count)]
-                for draw in range(4)
-            ]
-            models = [train_simulated(plan, channel) for plan in plans]
-            trained = f"| healthy, {count} at each of {len(speeds)} speeds | {channel}"
-            print(
-                f"{trained} | healthy | {passed(models, ('normal',), speeds, 18 // len(speeds), channel)} |"
-            )
-            print(f"{trained} | dead cylinders | {passed(models, DEAD, speeds, 1, channel)} |")
-
-
-def print_tutorial(data: Path) -> None:
-    """So small a model differs much from draw to draw, so each draw has takes of its own on both sides."""
-    states = ("normal", *FAULTS)
-    print(f"| Simulated: called healthy (and surely), of 48 | {' | '.join(states)} |")
-    print("|---|" + "--:|" * len(states))
-    for channel, speeds in product(CHANNELS, ((700, 800, 900), (700, 800, 900, 1000, 1100))):
-        counts = np.zeros((len(states), 2), int)
-        for draw in range(100, 116):
-            model = train_simulated([*product(("normal", "misfire_1"), speeds, [draw])], channel, "rpm")
-            for (place, state), rpm in product(enumerate(states), (750, 800, 850)):
-                verdict = model.diagnose(
-                    ed.Recording(simulated(state, rpm, 100 + draw, channel), RATE), rpm=rpm
+def print_steady(data: Path) -> None:
+    """Takes that hardly differ give tight limits. Each speed of `engine` is cut into six takes and a test."""
+    rng, found = np.random.default_rng(SEED), defaultdict(list)
+    for _, rows in manifest(data / "engine").groupby("condition"):
+        if rows.label.nunique() < 4:
+            continue
+        pieces = [rows.assign(start_s=1.3 * n, end_s=1.3 * n + 1.05, group=n) for n in range(6)]
+        model = ed.train(pd.concat(pieces), "combined/linear")
+        for _, row in rows.iterrows():
+            x, rate = (own := recording(row)).samples[round(7.8 * own.sample_rate) :], own.sample_rate
+            for draw in 4 * [*TESTS.values()]:
+                said = model.diagnose(ed.Recording(draw(rng)(x, rate, rng), rate)).diagnosis
+                found["healthy" if row.label == "normal" else "faulty"].append(
+                    [said == row.label, said == "unknown"]
                 )
-                counts[place] += verdict.healthy, verdict.healthy and verdict.confidence >= SURE
-        cells = " | ".join(f"{passed} ({sure})" for passed, sure in counts)
-        print(f"| {channel}, {len(speeds)} speeds | {cells} |", flush=True)
+    print("| One speed, disturbed | Right | unknown | Of |\n|---|--:|--:|--:|")
+    for kind, own in found.items():
+        print(f"| {kind} | {' | '.join(f'{share:.1%}' for share in np.mean(own, axis=0))} | {len(own)} |")
+
+
+def print_flips(data: Path) -> None:
+    """Whether a named state is less often right where a further small disturbance changes it."""
+    print(
+        "| Set | Pipeline | Right where it flips | Of | Right where it stays | Of |\n|---|---|--:|--:|--:|--:|"
+    )
+    for name, pipeline in (
+        ("engine", "combined/linear"),
+        ("engine", "spectrum/linear"),
+        ("bearing", "mfcc/svm"),
+    ):
+        rng, right = np.random.default_rng(SEED), {True: [], False: []}
+        for model, rows in by_condition(data / name, pipeline, None):
+            for _, row in rows.iterrows():
+                x, rate = (own := recording(row)).samples[: round(4 * own.sample_rate)], own.sample_rate
+                for copy in (draw(rng)(x, rate, rng) for draw in TESTS.values()):
+                    if (said := model.diagnose(ed.Recording(copy, rate)).diagnosis) != "unknown":
+                        probes = (
+                            Disturbance(noise_db=30, tilt=tilt)(copy, rate, rng) for tilt in (-0.5, 0.5)
+                        )
+                        flips = any(
+                            model.diagnose(ed.Recording(y, rate)).nearest_state != said for y in probes
+                        )
+                        right[flips].append(said == row.label)
+        cells = " | ".join(f"{sum(own)} | {len(own)}" for own in right.values())
+        print(f"| `{name}` | `{pipeline}` | {cells} |", flush=True)
 
 
 PARTS = {
@@ -310,8 +273,8 @@ PARTS = {
     "strangers": print_strangers,
     "wear": print_wear,
     "diesel": print_diesel,
-    "simulated": print_simulated,
-    "tutorial": print_tutorial,
+    "steady": print_steady,
+    "flips": print_flips,
 }
 
 if __name__ == "__main__":

@@ -15,7 +15,8 @@ from enginediag.simulate import simulate_take
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*No score shows anything")
 bench = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks/bench_trust.py")))
-RATE, simulated = bench.RATE, bench.simulated
+simulation = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks/bench_trust_simulated.py")))
+RATE, simulated = simulation.RATE, simulation.simulated
 
 
 def verdict_on(model, *parts, **options):
@@ -34,7 +35,7 @@ def segments(verdict):
 def tutorial():
     """Simulated, with the speeds in an `rpm` column and no word on the machine."""
     takes = [(state, rpm, 1) for state in ("normal", "misfire_1") for rpm in (700, 800, 900)]
-    return bench.train_simulated(takes, column="rpm")
+    return simulation.train_simulated(takes, column="rpm")
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +62,7 @@ def test_trained_states_are_named_between_the_trained_speeds(tutorial, sound, mi
     assert "crank degrees of each cycle" in faulty.evidence[0] and "quieter" in faulty.evidence[0]
 
 
-@pytest.mark.parametrize("fault", bench.FAULTS)
+@pytest.mark.parametrize("fault", simulation.FAULTS)
 def test_an_untrained_fault_is_neither_healthy_nor_surely_another(tutorial, fault):
     verdict = verdict_on(tutorial, simulated(fault, 850, 2))
     assert not verdict.healthy and verdict.evidence
@@ -81,7 +82,7 @@ def test_an_echo_is_allowed_for(tutorial, sound, monkeypatch, echo_s):
 
 @pytest.mark.parametrize("echo_s", [0.0025, 0.012])
 def test_an_echo_hides_no_fault(tutorial, echo_s):
-    for fault in bench.FAULTS:
+    for fault in simulation.FAULTS:
         assert not verdict_on(tutorial, with_echo(simulated(fault, 850, 2), echo_s)).healthy
 
 
@@ -156,7 +157,7 @@ def test_a_whine_is_placed_in_its_band(tutorial, sound):
 @pytest.mark.parametrize("channel", ["accelerometer", "microphone"])
 def test_healthy_takes_alone_catch_every_dead_cylinder_and_state_no_rpm(channel):
     speeds = (600, 800, 1000)
-    model = bench.train_simulated([("normal", rpm, take) for rpm in speeds for take in (0, 1)], channel)
+    model = simulation.train_simulated([("normal", rpm, take) for rpm in speeds for take in (0, 1)], channel)
     for state in ("normal", "misfire_1", "misfire_3", "misfire_6"):
         verdicts = [verdict_on(model, simulated(state, rpm, 9, channel)) for rpm in speeds]
         assert [(one.healthy, one.rpm) for one in verdicts] == [(state == "normal", None)] * 3

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from enginediag.diagnose.changes import most_changed
 from enginediag.diagnose.decision import Votes, decide
 from enginediag.diagnose.findings import Findings
 from enginediag.diagnose.segments import machine_off, running_windows
@@ -51,11 +52,12 @@ def test_stray_windows_alarm_no_more_in_an_hour_than_in_five_seconds(stray):
     assert long <= max(short, 0.03)
 
 
-def verdict(fault_probability, novelty):
+def verdict(fault_probability, novelty, changed=0):
     """Of two states, where each window is as near to the fault as can be."""
     numbers, p = np.arange(len(novelty)), np.array(fault_probability)
     of_windows = np.tile(np.column_stack([novelty, np.full(len(p), 0.5)]), (2, 1, 1))
-    findings = Findings(0.5, numbers, numbers[:0], of_windows, of_windows.mean(axis=1))
+    of_changed = np.outer(changed * np.ones(len(p)), [1, 1])
+    findings = Findings(0.5, numbers, numbers[:0], of_windows, of_windows.mean(axis=1), of_changed)
     return decide(findings, Votes.of(numbers, 0.5, np.column_stack([1 - p, p])), HEALTHY)
 
 
@@ -101,13 +103,37 @@ def test_a_second_of_a_fault_is_named_where_it_fills_only_one_window():
 def test_healthy_must_be_likelier_than_the_faults_together(healthy, said):
     numbers, novelty = np.arange(8), np.full((2, 8, 3), 0.6)
     votes = Votes.of(numbers, 0.5, np.tile([healthy, (1 - healthy) / 2, (1 - healthy) / 2], (8, 1)))
-    found = decide(Findings(0.5, numbers, numbers[:0], novelty, novelty[:, 0]), votes, np.arange(3) == 0)
+    findings = Findings(0.5, numbers, numbers[:0], novelty, novelty[:, 0], np.zeros((8, 3)))
+    found = decide(findings, votes, np.arange(3) == 0)
     assert (found.nearest, found.diagnosis(["ok", "lean", "rich"], True)) == (0, said)
 
 
 def test_a_faint_fault_throughout_has_no_healthy_rest():
     found = verdict([0.6, 0.4, 0.6, 0.6, 0.4, 0.6, 0.6, 0.999, 0.999, 0.6], [0.6] * 10)
     assert (found.diagnosis(["ok", "leak"], True), found.rest) == ("leak", None)
+
+
+@pytest.mark.parametrize(
+    ("probability", "novelty", "said"), [(0.3, 0.9, "ok"), (0.6, 0.9, "leak"), (0.1, 1.2, "unknown")]
+)
+def test_a_second_that_differs_from_the_rest_must_earn_healthy_by_itself(probability, novelty, said):
+    votes = [0.1, 0.4] * 5 + [probability] * 2
+    assert verdict(votes, [0.8] * 12).diagnosis(["ok", "leak"], True) == "ok"
+    assert (
+        verdict(votes, [0.8] * 12, np.r_[[0] * 10, novelty, novelty]).diagnosis(["ok", "leak"], True) == said
+    )
+
+
+def test_a_changed_second_is_found_and_a_knock_or_chance_is_not():
+    def found(count, shifted, by, seed=0):
+        rows = np.random.default_rng(seed).normal(size=(count, WIDTH)).astype(np.float32)
+        rows[shifted] += by * np.random.default_rng(99).normal(size=WIDTH)
+        return most_changed(rows, np.zeros(WIDTH), 0.5)
+
+    assert found(40, slice(7, 9), 1) == slice(7, 9)
+    assert sum(bool(found(40, 7, 1, seed)) for seed in range(40)) <= 2
+    for count in (12, 600):
+        assert sum(bool(found(count, 0, 0, seed)) for seed in range(40)) <= 2
 
 
 def test_one_odd_window_is_no_fault():

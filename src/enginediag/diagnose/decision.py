@@ -64,6 +64,11 @@ def decide(findings: Findings, votes: Votes, healthy: Mask) -> Decision:
     novelty = findings.of_windows[0][:, healthy].min(axis=1)
     odds = _fault_odds(findings, votes, healthy)
     suspect = suspect_windows(novelty, odds, findings.window_s)
+    if healthy[whole.nearest] and whole.novelty <= 1 and not suspect.any():
+        # A second that differs from the rest must earn healthy by itself.
+        changed = findings.of_changed[:, healthy].min(axis=1)
+        for run in runs(changed > 0):
+            suspect[run] = changed[run].max() > 1 or odds[run].mean() > 0
     # A faint fault throughout has its stronger stretches too, but no healthy rest.
     if not healthy[whole.nearest] and np.sign(odds[~suspect]).sum() > 0:
         return whole
@@ -104,5 +109,6 @@ def _stretch(findings: Findings, votes: Votes, healthy: Mask, run: slice) -> Dec
     fitting = mean * (~healthy & (novelty[0] <= 1) & (mean >= _PLAUSIBLE))
     found = _judged(own.probabilities, novelty, run, int(fitting.argmax()) if fitting.any() else None)
     if healthy[found.nearest]:
-        return replace(found, is_known=False, novelty=float(findings.of_windows[1, run, found.nearest].max()))
+        worst = np.maximum(findings.of_windows[1], findings.of_changed)[run, found.nearest].max()
+        return replace(found, is_known=False, novelty=float(worst))
     return found

@@ -7,7 +7,9 @@ from functools import reduce
 import numpy as np
 
 from enginediag.arrays import Floats, Indices, Singles
+from enginediag.diagnose.changes import most_changed
 from enginediag.diagnose.segments import machine_off, running_windows
+from enginediag.features.vitals import without_speed
 from enginediag.models.checks.patterns import mean_row
 from enginediag.models.detector import Judge
 from enginediag.signals.take import Outline
@@ -34,12 +36,15 @@ class Findings:
     left_out: Indices
     of_windows: Floats  # (2, windows, states)
     of_whole: Floats  # (2, states)
+    of_changed: (
+        Floats  # (windows, states): `allowed` of the second that differs from the rest, and 0 elsewhere
+    )
 
     @classmethod
     def of_nothing(cls, states: int) -> "Findings":
         """Where a fold has too little to fit a detector."""
         none = np.zeros(0, np.int64)
-        return cls(1.0, none, none, np.zeros((2, 0, states)), np.zeros((2, states)))
+        return cls(1.0, none, none, np.zeros((2, 0, states)), np.zeros((2, states)), np.zeros((0, states)))
 
 
 def gap_windows(outline: Outline, window_s: float) -> Indices:
@@ -55,18 +60,17 @@ def examine(detector: Judge, recordings: Sequence[Windows], window_s: float, sta
         return []
     # Most recordings run throughout, so their means go along with the windows and are seldom judged again.
     counts = np.array([len(own.rows) for own in recordings])
-    rows = np.concatenate(
-        [*(own.rows for own in recordings), [mean_row(own.rows) for own in recordings]], dtype=np.float32
-    )
+    means = np.array([mean_row(own.rows) for own in recordings])
+    rows = np.concatenate([*(own.rows for own in recordings), means], dtype=np.float32)
     novelty = _novelty(detector, rows, np.r_[np.ones(counts.sum()), counts], states)
     *by_window, whole = np.split(novelty, counts.cumsum(), axis=1)
     kept = [
         _running(detector, own, found, window_s) for own, found in zip(recordings, by_window, strict=True)
     ]
     if cut := [place for place, places in enumerate(kept) if len(places) < counts[place]]:
-        means = np.array([mean_row(recordings[place].rows[kept[place]]) for place in cut])
+        means[cut] = [mean_row(recordings[place].rows[kept[place]]) for place in cut]
         whole[:, cut] = _novelty(
-            detector, means, np.array([len(kept[place]) for place in cut], float), states
+            detector, means[cut], np.array([len(kept[place]) for place in cut], float), states
         )
     return [
         Findings(
@@ -75,6 +79,7 @@ def examine(detector: Judge, recordings: Sequence[Windows], window_s: float, sta
             np.setdiff1d(np.r_[own.numbers, own.gaps], own.numbers[places]),
             found[:, places],
             whole[:, place],
+            _of_changed(detector, own.rows[places], means[place], window_s, states),
         )
         for place, (own, places, found) in enumerate(zip(recordings, kept, by_window, strict=True))
     ]
@@ -86,13 +91,14 @@ def worst_of(sensors: Sequence[Findings]) -> Findings:
         return sensors[0]
     numbers = reduce(np.union1d, (own.numbers for own in sensors))
     of_windows = np.zeros((2, len(numbers), sensors[0].of_whole.shape[1]))
+    of_changed = np.zeros(of_windows.shape[1:])
     for own in sensors:
         places = np.searchsorted(numbers, own.numbers)
         of_windows[:, places] = np.maximum(of_windows[:, places], own.of_windows)
+        of_changed[places] = np.maximum(of_changed[places], own.of_changed)
     left_out = np.setdiff1d(np.concatenate([own.left_out for own in sensors]), numbers)
-    return Findings(
-        sensors[0].window_s, numbers, left_out, of_windows, np.max([own.of_whole for own in sensors], axis=0)
-    )
+    of_whole = np.max([own.of_whole for own in sensors], axis=0)
+    return Findings(sensors[0].window_s, numbers, left_out, of_windows, of_whole, of_changed)
 
 
 def _novelty(detector: Judge, rows: Floats | Singles, windows: Floats, states: int) -> Floats:
@@ -100,6 +106,15 @@ def _novelty(detector: Judge, rows: Floats | Singles, windows: Floats, states: i
     return np.concatenate(
         [detector.novelty(rows[part].astype(np.float64), windows[part], states) for part in parts], axis=1
     )
+
+
+def _of_changed(detector: Judge, rows: Singles, mean: Floats, window_s: float, states: int) -> Floats:
+    if not detector.follows_speed:
+        rows, mean = without_speed(rows), without_speed(mean)
+    found = np.zeros((len(rows), states))
+    if run := most_changed(rows, mean, window_s):
+        found[run] = detector.novelty(mean_row(rows[run])[None], np.array([len(rows[run])]), states)[1]
+    return found
 
 
 def _running(detector: Judge, own: Windows, novelty: Floats, window_s: float) -> Indices:

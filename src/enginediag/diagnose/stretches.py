@@ -42,6 +42,16 @@ def suspect_windows(novelty: Floats, odds: Floats, window_s: float) -> Mask:
     return suspect
 
 
+def robust_spread(deviations: Floats) -> float:
+    """By the median, as a window that a fault fills in part may be among them."""
+    return float(np.median(np.abs(deviations))) / _NORMAL.inv_cdf(0.75) + 1e-9
+
+
+def by_chance(places: int) -> float:
+    """In standard deviations. The more places there are to look, the more the best of them must show."""
+    return _NORMAL.inv_cdf(1 - _CHANCE / places)
+
+
 class _Rises(NamedTuple):
     """A value for each window, less what is usual in the chosen ones."""
 
@@ -53,20 +63,15 @@ class _Rises(NamedTuple):
     @classmethod
     def over(cls, values: Floats, chosen: Mask) -> Self:
         usual = float(np.median(values[chosen]))
-        # Medians, as a window that a fault fills in part may be among them.
-        spread, step = (
-            float(np.median(np.abs(own))) / _NORMAL.inv_cdf(0.75) + 1e-9
-            for own in (values[chosen] - usual, np.diff(values[chosen]))
-        )
+        spread, step = robust_spread(values[chosen] - usual), robust_spread(np.diff(values[chosen]))
         # Less its standard error, or chance would blunt the search in short recordings.
         correlation = 1 - (step / spread) ** 2 / 2 - 2 / math.sqrt(chosen.sum())
         return cls(values - usual, usual, spread, max(correlation, 0))
 
     def stands_out(self, run: slice) -> bool:
-        """The more places there are to look, the more the best of them must show."""
         length = run.stop - run.start
         error = self.spread * math.sqrt(length + 2 * (length - 1) * self.correlation)
-        return bool(self.values[run].sum() > error * _NORMAL.inv_cdf(1 - _CHANCE / len(self.values)))
+        return bool(self.values[run].sum() > error * by_chance(len(self.values)))
 
 
 def _with_edges(faulty: Mask, rises: _Rises) -> Mask:

@@ -44,6 +44,7 @@ class Detection:
             left_out=np.concatenate([own.left_out for own in found]),
             of_windows=np.concatenate([own.of_windows for own in found], axis=1),
             of_whole=[own.of_whole for own in found],
+            of_changed=np.concatenate([own.of_changed for own in found]),
         )
 
     @classmethod
@@ -55,6 +56,7 @@ class Detection:
             np.split(stored["left_out"], left_out_ends),
             np.split(stored["of_windows"], ends, axis=1),
             stored["of_whole"],
+            np.split(stored["of_changed"], ends),
             strict=True,
         )
         keys = zip(stored["folds"].tolist(), stored["recordings"].tolist(), strict=True)
