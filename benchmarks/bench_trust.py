@@ -6,14 +6,17 @@ No verdict is on a take that was trained on.
 """
 
 import sys
+import tempfile
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import soundfile
 
 import enginediag as ed
 from enginediag.arrays import Floats
@@ -226,8 +229,14 @@ def print_steady(data: Path) -> None:
     for _, rows in manifest(data / "engine").groupby("condition"):
         if rows.label.nunique() < 4:
             continue
-        pieces = [rows.assign(start_s=1.3 * n, end_s=1.3 * n + 1.05, group=n) for n in range(6)]
-        model = ed.train(pd.concat(pieces), "combined/linear")
+        with tempfile.TemporaryDirectory() as folder:
+            takes = []
+            for (_, row), number in product(rows.iterrows(), range(6)):
+                x, rate = (own := recording(row)).samples, round(own.sample_rate)
+                takes.append({"path": f"{folder}/{len(takes)}.wav", "label": row.label})
+                # With gaps, or the pieces would be recognised as one take.
+                soundfile.write(takes[-1]["path"], x[round(1.3 * number * rate) :][:rate], rate, "FLOAT")
+            model = ed.train(pd.DataFrame(takes), "combined/linear")
         for _, row in rows.iterrows():
             x, rate = (own := recording(row)).samples[round(7.8 * own.sample_rate) :], own.sample_rate
             for draw in 4 * [*TESTS.values()]:
@@ -242,9 +251,8 @@ def print_steady(data: Path) -> None:
 
 def print_flips(data: Path) -> None:
     """Whether a named state is less often right where a further small disturbance changes it."""
-    print(
-        "| Set | Pipeline | Right where it flips | Of | Right where it stays | Of |\n|---|---|--:|--:|--:|--:|"
-    )
+    print("| Set | Pipeline | Right where it flips | Of | Right where it stays | Of |")
+    print("|---|---|--:|--:|--:|--:|")
     for name, pipeline in (
         ("engine", "combined/linear"),
         ("engine", "spectrum/linear"),

@@ -88,9 +88,8 @@ def print_dead() -> None:
 def print_tutorial() -> None:
     """So small a model differs much from draw to draw, so each draw has takes of its own on both sides."""
     cases = [(state, None) for state in ("normal", *FAULTS)] + [("normal", name) for name in TESTS]
-    print(
-        f"| Simulated: called healthy (and surely), of 48 | {' | '.join(name or state for state, name in cases)} |"
-    )
+    heads = " | ".join(name or state for state, name in cases)
+    print(f"| Simulated: called healthy (and surely), of 48 | {heads} |")
     print("|---|" + "--:|" * len(cases))
     for channel, speeds in product(CHANNELS, ((700, 800, 900), (700, 800, 900, 1000, 1100))):
         counts, rng = np.zeros((len(cases), 2), int), np.random.default_rng(SEED)

@@ -84,7 +84,7 @@ CHECKS = (
         lambda rows: rows[:, PATTERN],
         _like_band_and_harmonic,
         _worst_sector,
-        2.0,
+        1.7,
         False,
         True,
         0.25,
