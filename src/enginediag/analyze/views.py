@@ -8,7 +8,7 @@ from enginediag.analyze.cycles import ANGLES, cycle_degrees, cycle_times
 from enginediag.arrays import Floats, Singles
 from enginediag.io.recording import BLOCK, Recording
 from enginediag.signals.angle import OrderSpectrum, order_spectrum
-from enginediag.signals.envelopes import means_between, slow_traces
+from enginediag.signals.envelopes import Transformed, means_between
 from enginediag.signals.speed import Speed
 from enginediag.signals.tacho import ReferencedSpeed
 
@@ -85,8 +85,9 @@ def angle_views(signal: Recording, speed: Speed, revolutions: int) -> AngleViews
         return None
     edges_hz = BAND_EDGES * min(0.45 * rate, HIGHEST_HZ)
     to_rate = 1.5 * ANGLES / np.median(lengths_s)
-    octaves, trace_rate = slow_traces(x, rate, edges_hz[::2], to_rate)
-    between, _ = slow_traces(x, rate, edges_hz[1::2], to_rate)
+    transformed = Transformed.of(x, rate)
+    octaves, trace_rate = transformed.traces(edges_hz[::2], to_rate)
+    between, _ = transformed.traces(edges_hz[1::2], to_rate)
     bands = [(between if number % 2 else octaves)[1 + number // 2] for number in range(len(edges_hz) - 2)]
 
     def folded(trace: Singles) -> Singles:

@@ -8,13 +8,12 @@ import numpy as np
 import scipy  # its subpackages load on first use
 from numpy.typing import NDArray
 
-from enginediag.arrays import Columns, Floats, Mask, Singles
+from enginediag.arrays import Columns, Mask, Singles
 from enginediag.features import spectrum
 from enginediag.features.base import Feature, Learned, Needs
-from enginediag.features.orders.folding import by_angle
 from enginediag.settings.project import Config
-from enginediag.signals.cycles import Spans, cycle_spans
-from enginediag.signals.envelopes import means_between, slow_traces, whitened
+from enginediag.signals.cycles import Excerpt, Spans, cycle_spans
+from enginediag.signals.envelopes import whitened
 from enginediag.signals.speed import Speed
 from enginediag.signals.take import Take
 from enginediag.signals.windows import Batch
@@ -28,7 +27,6 @@ ANGLES = 72
 BLOW_BANDS = 4
 BLOW_HARMONICS = 96  # a shift of two crank degrees turns the highest by a quarter
 BLOW_EDGES = _EDGES[:: CYCLE_BANDS // BLOW_BANDS]
-_MARGIN_S = 0.05  # about the cycles, for the filters to settle
 SILENT_DB = -300.0
 _REVOLUTIONS = 4  # at least, so that a window's pattern is nearly all its own
 _PARTS = 5  # of a window, to find its quietest
@@ -111,7 +109,8 @@ def vitals(batch: Batch, strokes: int | None) -> Singles:
             strokes=cycle_strokes(strokes),
             revolutions=_REVOLUTIONS,
         ):
-            swells = _swells(samples, rate, spans)
+            excerpt = Excerpt.of(samples, rate, spans)
+            swells = _swells(excerpt, spans)
             lines = scipy.fft.rfft(swells / swells.mean(axis=(2, 3), keepdims=True), norm="forward")[
                 ..., 1 : HARMONICS + 1
             ]
@@ -119,23 +118,22 @@ def vitals(batch: Batch, strokes: int | None) -> Singles:
                 lines.mean(axis=2).astype(np.complex64).reshape(len(lines), -1).view(np.float32)
             )
             rows[spans.rows, UNEVENNESS] = np.sqrt(lines.var(axis=2, ddof=1).mean(axis=2))
-            rows[spans.rows, BLOWS] = _blows(samples, rate, spans)
+            rows[spans.rows, BLOWS] = _blows(excerpt, spans)
     return rows
 
 
-def _swells(samples: Floats, sample_rate: float, spans: Spans) -> Singles:
+def _swells(excerpt: Excerpt, spans: Spans) -> Singles:
     """(spans, bands, cycles, angles): the fourth root of power, which gives a cycle's quiet parts a say."""
-    times_s = spans.times_s(ANGLES)
-    first = max(int((times_s.min() - _MARGIN_S) * sample_rate), 0)
-    part = np.asarray(samples[first : int((times_s.max() + _MARGIN_S) * sample_rate) + 1], float)
-    traces, rate = slow_traces(part, sample_rate, _EDGES * sample_rate, 1 / np.diff(times_s).mean())
-    folded = means_between(np.sqrt(np.sqrt(traces[1:].clip(0))), (times_s - first / sample_rate) * rate)
-    return folded.reshape(CYCLE_BANDS, len(times_s), spans.cycles, ANGLES).swapaxes(0, 1) + 1e-6
+
+    def roots(traces: Singles) -> Singles:
+        return np.sqrt(np.sqrt(traces[1:].clip(0)))
+
+    return excerpt.by_angle(spans, _EDGES, ANGLES, points_an_angle=1, shaped=roots) + 1e-6
 
 
-def _blows(samples: Floats, sample_rate: float, spans: Spans) -> Singles:
+def _blows(excerpt: Excerpt, spans: Spans) -> Singles:
     """Powers add, so steady noise changes only their mean. That is left out, as is each band's gain."""
-    power = by_angle(samples, sample_rate, spans, BLOW_EDGES, 3 * BLOW_HARMONICS, whitened)[:, 1:]
+    power = excerpt.by_angle(spans, BLOW_EDGES, 3 * BLOW_HARMONICS, whitened, points_an_angle=1)[:, 1:]
     lines = scipy.fft.rfft(power.mean(axis=2))[..., 1 : BLOW_HARMONICS + 1]
     lines /= np.linalg.norm(lines, axis=2, keepdims=True) + 1e-30
     return lines.reshape(len(lines), -1).view(np.float32)

@@ -19,7 +19,7 @@ from enginediag.pipeline.pipeline import Pipeline
 from enginediag.pipeline.trained import Mounting, Say, Trained, TrainedSensor
 from enginediag.signals.take import ONLY_SENSOR
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MODEL_FILE = "model.json"
 MEMORY_FILE = "trained_on.npz"
 _NEVER = 1e9  # a novelty from which the confidence falls

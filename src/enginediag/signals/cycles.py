@@ -1,12 +1,14 @@
-"""Spans of whole cycles about given times."""
+"""Spans of whole cycles about given times, and a signal against their angles."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from enginediag.arrays import Floats, Indices
+from enginediag.arrays import Floats, Indices, Singles
 from enginediag.signals.angle import Run, runs_of
+from enginediag.signals.envelopes import Filter, Transformed, means_between
 from enginediag.signals.speed import Speed, revolutions_per_cycle
 from enginediag.signals.tacho import ReferencedSpeed
 
@@ -14,6 +16,7 @@ _USUAL_REVOLUTIONS = 16  # enough to tell a bearing's lines from whole orders, a
 _FEWEST_CYCLES = 2
 _FEWEST_SAMPLES = 4  # in a revolution
 _BATCH_S = 10.0
+_MARGIN_S = 0.05  # about the spans, for the filters to settle
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,37 @@ class Spans:
         """(spans, cycles * per_cycle + 1): even steps of angle, from each span's start to its end."""
         steps = np.arange(self.cycles * per_cycle + 1) * self.revolutions_per_cycle / per_cycle
         return self.run.time_at(self.first_revolutions[:, None] + steps)
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """The part of a signal that some spans cover."""
+
+    transformed: Transformed
+    start_s: float
+
+    @classmethod
+    def of(cls, samples: Floats, sample_rate: float, spans: Spans) -> Self:
+        times = spans.times_s()
+        first = max(int((times.min() - _MARGIN_S) * sample_rate), 0)
+        part = np.asarray(samples[first : int((times.max() + _MARGIN_S) * sample_rate) + 1], float)
+        return cls(Transformed.of(part, sample_rate), first / sample_rate)
+
+    def by_angle(
+        self,
+        spans: Spans,
+        edges: Floats,
+        angles: int,
+        through: Filter | None = None,
+        *,
+        points_an_angle: float = 1.5,
+        shaped: Callable[[Singles], Singles] = np.asarray,
+    ) -> Singles:
+        """The `shaped` traces as (spans, traces, cycles, angles). `edges` are in cycles per sample."""
+        times, edges_hz = spans.times_s(angles), edges * self.transformed.sample_rate
+        traces, rate = self.transformed.traces(edges_hz, points_an_angle / np.diff(times).mean(), through)
+        folded = means_between(shaped(traces), (times - self.start_s) * rate)
+        return folded.reshape(len(folded), len(times), spans.cycles, angles).swapaxes(0, 1)
 
 
 def cycle_spans(

@@ -1,8 +1,9 @@
 """A signal's low frequencies and the power in its bands, at a rate far below its own."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import scipy  # its subpackages load on first use
@@ -19,30 +20,43 @@ Spectrum = NDArray[np.complex64]
 Filter = Callable[[Spectrum, float], Spectrum]  # also takes the seconds that were transformed
 
 
-def slow_traces(
-    x: Floats, sample_rate: float, edges_hz: Floats, to_rate: float, through: Filter | None = None
-) -> tuple[Singles, float]:
-    """The low-passed signal in row 0 and each band's power in the others, the same at any gain.
+@dataclass(frozen=True)
+class Transformed:
+    """A signal's spectrum, the same at any gain, from which several sets of traces can be taken."""
 
-    Their rate is returned too. It is `to_rate` or a little more. Only the bands pass `through` the filter.
-    """
-    # The transform joins the two ends, where an offset or a drift would click.
-    level = x - np.linspace(x[0], x[-1], len(x))
-    level /= max(level.max(), -level.min()) or 1.0
-    size = scipy.fft.next_fast_len(len(x), real=True)
-    spectrum = scipy.fft.rfft(level.astype(np.float32), size, norm="forward")
-    length = scipy.fft.next_fast_len(int(np.ceil(size * to_rate / sample_rate)), real=True)
-    traces = np.zeros((len(edges_hz), length), np.float32)
-    traces[0] = scipy.fft.irfft(spectrum[: length // 2 + 1], length, norm="forward")
-    if through:
-        spectrum = through(spectrum, size / sample_rate)
-    # A band is taken in pieces so narrow that their power hardly aliases at the low rate.
-    widest = max(2 * length // 3, 1)
-    for trace, (low, high) in zip(traces[1:], pairwise(np.rint(edges_hz * size / sample_rate)), strict=True):
-        band = spectrum[int(low) : int(high)]
-        for piece in np.array_split(band, len(band) // widest + 1) if len(band) else ():
-            trace += np.abs(scipy.fft.ifft(piece, length, norm="forward")) ** 2
-    return traces[:, : int(np.ceil(length * len(x) / size))], length * sample_rate / size
+    spectrum: Spectrum
+    size: int  # with the padding
+    n_samples: int
+    sample_rate: float
+
+    @classmethod
+    def of(cls, x: Floats, sample_rate: float) -> Self:
+        # The transform joins the two ends, where an offset or a drift would click.
+        level = x - np.linspace(x[0], x[-1], len(x))
+        level /= max(level.max(), -level.min()) or 1.0
+        size = scipy.fft.next_fast_len(len(x), real=True)
+        return cls(scipy.fft.rfft(level.astype(np.float32), size, norm="forward"), size, len(x), sample_rate)
+
+    def traces(
+        self, edges_hz: Floats, to_rate: float, through: Filter | None = None
+    ) -> tuple[Singles, float]:
+        """The low-passed signal in row 0 and each band's power in the others.
+
+        Their rate is returned too. It is `to_rate` or a little more. Only the bands go `through` a filter.
+        """
+        spectrum, size, sample_rate = self.spectrum, self.size, self.sample_rate
+        length = scipy.fft.next_fast_len(int(np.ceil(size * to_rate / sample_rate)), real=True)
+        traces = np.zeros((len(edges_hz), length), np.float32)
+        traces[0] = scipy.fft.irfft(spectrum[: length // 2 + 1], length, norm="forward")
+        if through:
+            spectrum = through(spectrum, size / sample_rate)
+        # A band is taken in pieces so narrow that their power hardly aliases at the low rate.
+        widest, bins = max(2 * length // 3, 1), np.rint(edges_hz * size / sample_rate)
+        for trace, (low, high) in zip(traces[1:], pairwise(bins), strict=True):
+            band = spectrum[int(low) : int(high)]
+            for piece in np.array_split(band, len(band) // widest + 1) if len(band) else ():
+                trace += np.abs(scipy.fft.ifft(piece, length, norm="forward")) ** 2
+        return traces[:, : int(np.ceil(length * self.n_samples / size))], length * sample_rate / size
 
 
 def without_tones(spectrum: Spectrum, seconds: float) -> Spectrum:

@@ -12,7 +12,7 @@ from enginediag.errors import InputError
 from enginediag.grouping import runs
 from enginediag.signals.arguments import check_strokes
 from enginediag.signals.comb import Search, rough_rates
-from enginediag.signals.envelopes import means_between, running_mean, slow_traces
+from enginediag.signals.envelopes import Transformed, means_between, running_mean
 from enginediag.signals.locking import Lock, certainty, evidence, whitened
 from enginediag.signals.speed import Speed, revolutions_per_cycle
 
@@ -122,7 +122,7 @@ def _cycle_rates(
         return hz, cuts_s
     to_rate = 80 * search.near_hz if search.near_hz else _TRACE_RATE
     edges_hz = _BANDS * min(0.45 * sample_rate, _HIGHEST_HZ)
-    traces, rate = slow_traces(x, sample_rate, edges_hz, min(to_rate, sample_rate))
+    traces, rate = Transformed.of(x, sample_rate).traces(edges_hz, min(to_rate, sample_rate))
     traces[1:] = np.sqrt(traces[1:])
     stretches = rough_rates(traces, rate, search)
     if not stretches:

@@ -6,15 +6,14 @@ from functools import cached_property
 import numpy as np
 import scipy  # its subpackages load on first use
 
-from enginediag.arrays import Floats, Singles
+from enginediag.arrays import Singles
 from enginediag.features.orders.names import BANDS
-from enginediag.signals.cycles import Spans
-from enginediag.signals.envelopes import Filter, means_between, slow_traces, without_tones
+from enginediag.signals.cycles import Excerpt, Spans
+from enginediag.signals.envelopes import without_tones
 
 ANGLES = 96
 _FINE_ANGLES = 288
 _SHARP_BANDS = 3  # the highest, which ring too briefly to blur a blow's timing
-_MARGIN_S = 0.05  # about the spans, for the filters to settle
 _EMPTY = 1e-5  # of the bands' mean power: what a resampler leaves in a band that was never recorded
 # In cycles per sample. A lower band holds so few harmonics that a change of speed alters its envelope.
 _EDGES = 0.44 * np.geomspace(1 / 32, 1, BANDS + 1)
@@ -37,33 +36,16 @@ class Folded:
         return self.envelopes.mean(axis=2)
 
 
-def fold(samples: Floats, sample_rate: float, spans: Spans, *, tones: bool = True) -> Folded:
-    traces = by_angle(samples, sample_rate, spans, _EDGES, ANGLES, None if tones else without_tones)
+def fold(excerpt: Excerpt, spans: Spans, *, tones: bool = True) -> Folded:
+    traces = excerpt.by_angle(spans, _EDGES, ANGLES, None if tones else without_tones)
     signal, power = traces[:, 0] - traces[:, 0].mean(axis=(1, 2), keepdims=True), traces[:, 1:]
     return Folded(signal / (signal.std(axis=(1, 2), keepdims=True) + 1e-20), _relative(power))
 
 
-def fold_sharply(samples: Floats, sample_rate: float, spans: Spans) -> Singles:
+def fold_sharply(excerpt: Excerpt, spans: Spans) -> Singles:
     """(spans, bands, fine angles): the mean cycle of the highest bands' power."""
-    traces = by_angle(samples, sample_rate, spans, _EDGES[-1 - _SHARP_BANDS :], _FINE_ANGLES)
+    traces = excerpt.by_angle(spans, _EDGES[-1 - _SHARP_BANDS :], _FINE_ANGLES)
     return _relative(traces[:, 1:]).mean(axis=2)
-
-
-def by_angle(
-    samples: Floats,
-    sample_rate: float,
-    spans: Spans,
-    edges: Floats,
-    angles: int,
-    through: Filter | None = None,
-) -> Singles:
-    """The `slow_traces` as (spans, traces, cycles, angles)."""
-    times = spans.times_s(angles)
-    first = max(int((times.min() - _MARGIN_S) * sample_rate), 0)
-    part = np.asarray(samples[first : int((times.max() + _MARGIN_S) * sample_rate) + 1], float)
-    traces, rate = slow_traces(part, sample_rate, edges * sample_rate, 1.5 / np.diff(times).mean(), through)
-    folded = means_between(traces, (times - first / sample_rate) * rate)
-    return folded.reshape(len(traces), len(times), spans.cycles, angles).swapaxes(0, 1)
 
 
 def _relative(power: Singles) -> Singles:

@@ -10,7 +10,7 @@ from enginediag.features.orders.cycle import cycle_features, repeated_share
 from enginediag.features.orders.folding import ANGLES, Folded, fold, fold_sharply
 from enginediag.features.orders.names import CRANK_HARMONICS, CRANK_NAMES, CYCLE_NAMES, FEATURE_NAMES
 from enginediag.features.orders.shaft import ramp, shaft_features
-from enginediag.signals.cycles import Spans, cycle_spans
+from enginediag.signals.cycles import Excerpt, Spans, cycle_spans
 from enginediag.signals.speed import Speed
 from enginediag.signals.tacho import ReferencedSpeed
 
@@ -39,12 +39,13 @@ def order_features(
     """
     rows = np.full((len(centres_s), len(FEATURE_NAMES)), np.nan, np.float32)
     for spans in cycle_spans(speed, centres_s, window_s, len(samples), sample_rate, strokes=strokes):
+        excerpt = Excerpt.of(samples, sample_rate, spans)
         if strokes is None:
-            cycle = _cycle_if_engine(samples, sample_rate, spans)
-            folded = fold(samples, sample_rate, spans, tones=False)
+            cycle = _cycle_if_engine(excerpt, spans)
+            folded = fold(excerpt, spans, tones=False)
         else:
-            folded = fold(samples, sample_rate, spans)
-            cycle = cycle_features(folded, fold_sharply(samples, sample_rate, spans))
+            folded = fold(excerpt, spans)
+            cycle = cycle_features(folded, fold_sharply(excerpt, spans))
         crank = np.zeros((len(cycle), len(CRANK_NAMES)))
         if isinstance(speed, ReferencedSpeed):
             crank = _crank_features(spans)
@@ -52,19 +53,19 @@ def order_features(
     return rows
 
 
-def _cycle_if_engine(samples: Floats, sample_rate: float, spans: Spans) -> Singles:
+def _cycle_if_engine(excerpt: Excerpt, spans: Spans) -> Singles:
     """The cycle's columns for a machine of unstated kind: 0 unless it knocks as regularly as an engine.
 
     On any other machine they would identify the machine, and not its fault.
     """
-    folded = fold(samples, sample_rate, spans)
+    folded = fold(excerpt, spans)
     if spans.cycles >= 4 and _is_four_stroke(folded):
         spans = replace(spans, cycles=spans.cycles // 2, revolutions_per_cycle=2)
-        folded = fold(samples, sample_rate, spans)
+        folded = fold(excerpt, spans)
     shares = ramp(repeated_share(folded), *_ENGINE_SHARE)
     if not shares.any():
         return np.zeros((len(shares), len(CYCLE_NAMES)), np.float32)
-    return shares * cycle_features(folded, fold_sharply(samples, sample_rate, spans))
+    return shares * cycle_features(folded, fold_sharply(excerpt, spans))
 
 
 def _is_four_stroke(folded: Folded) -> bool:
