@@ -69,6 +69,15 @@ def test_an_untrained_fault_is_neither_healthy_nor_surely_another(tutorial, faul
     assert verdict.diagnosis == "unknown" or verdict.confidence < 0.8
 
 
+def test_a_fault_of_all_cylinders_alike_shows_in_the_blows():
+    takes = [(state, rpm, 1) for state in ("normal", "misfire_1") for rpm in range(700, 1200, 100)]
+    model = simulation.train_simulated(takes, "microphone", "rpm")
+    for take in range(2, 6):
+        assert verdict_on(model, simulated("normal", 800, take, "microphone"), rpm=800).healthy
+        blocked = verdict_on(model, simulated("blocked_intake", 800, take, "microphone"), rpm=800)
+        assert not blocked.healthy and "The blows of each cycle differ" in " ".join(blocked.evidence)
+
+
 def with_echo(x, echo_s):
     return Disturbance(echo=0.4, echo_s=echo_s)(x, RATE, np.random.default_rng(0))
 
@@ -105,6 +114,24 @@ def test_a_fault_at_the_end_becomes_the_verdict(tutorial, sound, misfiring, heal
     assert verdict.diagnosis == "misfire_1"
     onset_s = pytest.approx(healthy_s, abs=0.5)
     assert segments(verdict) == [(0, onset_s, "normal"), (onset_s, healthy_s + faulty_s, "misfire_1")]
+
+
+@pytest.mark.parametrize("lost", [250, 1024, 4096])
+def test_lost_samples_raise_no_alarm(tutorial, sound, lost):
+    assert verdict_on(tutorial, sound[:50_000], sound[50_000 + lost :], rpm=850).healthy
+
+
+def test_healthy_takes_joined_end_to_end_raise_no_alarm(tutorial):
+    assert verdict_on(tutorial, *(simulated("normal", 800, take) for take in range(2, 6)), rpm=800).healthy
+
+
+def test_a_second_of_each_of_several_faults_gets_its_own_name(sound):
+    states = ("normal", *simulation.FAULTS)
+    takes = [(state, rpm, 1) for state in states for rpm in (700, 800, 900)]
+    model = simulation.train_simulated(takes, column="rpm")
+    for fault in simulation.FAULTS:
+        verdict = verdict_on(model, sound[: 5 * RATE], simulated(fault, 850, 2)[:RATE], rpm=850)
+        assert segments(verdict) == [(0, 5, "normal"), (5, 6, fault)]
 
 
 def test_a_stop_does_not_hide_the_fault_before_it(tutorial, misfiring):
@@ -210,6 +237,11 @@ def test_real_intermittent_faults_are_named(shared):
     assert len(found) == 24 and not any(verdict.healthy for _, _, verdict in found)
     for case, label, verdict in found:
         assert verdict.diagnosis == label or ("across" in case and verdict.confidence < 0.8)
+
+
+def test_a_faint_second_of_a_real_engine_at_an_unseen_speed_does_not_pass(shared):
+    found = [one for case, _, one in bench.spliced(shared / "data/engine", fold=1) if "5 s healthy" in case]
+    assert len(found) == 3 and not any(verdict.healthy for verdict in found)
 
 
 def test_a_real_machine_knows_no_other(shared):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,8 @@ _USUAL_REVOLUTIONS = 16  # enough to tell a bearing's lines from whole orders, a
 _FEWEST_CYCLES = 2
 _FEWEST_SAMPLES = 4  # in a revolution
 _BATCH_S = 10.0
+_CUT_S = 1e-5  # a gap between runs that is shorter than a sample
+_BESIDE_A_CUT = 0.25  # cycles that are left out, as its place is known no better
 _MARGIN_S = 0.05  # about the spans, for the filters to settle
 
 
@@ -91,12 +94,15 @@ def cycle_spans(
     turns = revolutions_per_cycle(strokes)
     waiting = np.interp(centres_s, speed.time_s, speed.rpm) < 60 * sample_rate / _FEWEST_SAMPLES
     runs = runs_of(speed, n_samples / sample_rate)
-    for run, next_s in zip(runs, [*(own.time_s[0] for own in runs[1:]), np.inf], strict=False):
-        available = int(run.revolutions[-1] / turns + 1e-6)
+    gaps_s = np.r_[np.inf, [after.time_s[0] - run.time_s[-1] for run, after in pairwise(runs)], np.inf]
+    for run, (before_s, after_s) in zip(runs, pairwise(gaps_s), strict=False):
+        start = _BESIDE_A_CUT * (before_s < _CUT_S)
+        end = run.revolutions[-1] / turns - _BESIDE_A_CUT * (after_s < _CUT_S)
+        available = int(end - start + 1e-6)
         cycle_s = turns / np.interp(centres_s, run.time_s, run.rev_per_s)
         # A run starts at its first pulse or mark, up to a cycle after the machine was seen to turn.
-        inside = waiting & (centres_s > run.time_s[0] - cycle_s) & (centres_s < run.time_s[-1] + cycle_s)
-        inside &= centres_s < next_s
+        inside = waiting & (centres_s > run.time_s[0] - cycle_s)
+        inside &= centres_s < run.time_s[-1] + np.minimum(cycle_s, after_s)
         if available < _FEWEST_CYCLES or not inside.any():
             continue
         waiting &= ~inside
@@ -105,7 +111,7 @@ def cycle_spans(
         if isinstance(speed, ReferencedSpeed):
             firsts = np.rint(firsts).clip(0, available - counts)
         else:
-            firsts = firsts.clip(0, np.maximum(run.revolutions[-1] / turns - counts, 0))
+            firsts = firsts.clip(start, np.maximum(end - counts, start))
         batches = np.stack([centres_s // _BATCH_S, counts], axis=1)
         for batch in np.unique(batches[inside], axis=0):
             rows = np.flatnonzero(inside & (batches == batch).all(axis=1))
