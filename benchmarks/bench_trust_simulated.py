@@ -1,6 +1,6 @@
 """The questions of bench_trust.py on simulated takes: `python benchmarks/bench_trust_simulated.py [PART...]`.
 
-The parts are dead, tutorial and seconds. No verdict is on a take that was trained on.
+The parts are dead, tutorial, seconds and rooms. No verdict is on a take that was trained on.
 """
 
 import sys
@@ -13,6 +13,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import soundfile
+from scipy.signal import fftconvolve
 
 import enginediag as ed
 from enginediag.arrays import Floats
@@ -135,7 +136,30 @@ def print_seconds() -> None:
             )
 
 
-PARTS = {"dead": print_dead, "tutorial": print_tutorial, "seconds": print_seconds}
+def print_rooms() -> None:
+    """Trained with no room, and heard in rooms whose diffuse reverberation falls by 60 dB in 0.4 s."""
+    states, rng, time_s = (
+        ("normal", "misfire_1", *FAULTS),
+        np.random.default_rng(SEED),
+        np.arange(8000) / RATE,
+    )
+    model = train_simulated([*product(states[:2], (700, 800, 900), [400])], "microphone", "rpm")
+    print("| Simulated: direct sound | Healthy: right | Trained fault: right | Untrained: healthy |")
+    print("|---|--:|--:|--:|")
+    for direct_db in (15, 10, 5, 0):
+        counts = np.zeros((3, 2), int)
+        for (place, state), rpm, take in product(enumerate(states), (750, 800, 850), range(401, 407)):
+            room = rng.standard_normal(len(time_s)) * 10 ** (-3 * time_s / 0.4) * (time_s > 0.004)
+            room *= 10 ** (-direct_db / 20) / np.linalg.norm(room)
+            x = simulated(state, rpm, take, "microphone")
+            verdict = model.diagnose(ed.Recording(x + fftconvolve(x, room)[: len(x)], RATE))
+            counts[min(place, 2)] += verdict.diagnosis == state if place < 2 else verdict.healthy, 1
+        print(
+            f"| {direct_db} dB | {' | '.join(f'{some} of {total}' for some, total in counts)} |", flush=True
+        )
+
+
+PARTS = {"dead": print_dead, "tutorial": print_tutorial, "seconds": print_seconds, "rooms": print_rooms}
 
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(PARTS):
