@@ -8,7 +8,7 @@ import enginediag as ed
 from enginediag.features.vitals import BLOWS, vitals
 from enginediag.models.checks.patterns import mean_row, turned
 from enginediag.signals.disturbances import Disturbance
-from enginediag.signals.envelopes import whitened
+from enginediag.signals.envelopes import without_path
 from enginediag.signals.speed import Speed
 from enginediag.signals.take import Signal
 from enginediag.signals.windows import Batch, cut_by_time
@@ -61,6 +61,6 @@ def test_five_degrees_of_timing_or_a_weaker_blow_shows(fault):
 def test_whitening_turns_a_ringing_and_its_echo_back_into_a_click():
     click = np.eye(1, RATE, 100)[0]
     heard = ringing(click + 0.5 * np.roll(click, 150))
-    found = np.fft.irfft(whitened(np.fft.rfft(heard).astype(np.complex64), 1.0))
+    found = np.fft.irfft(without_path(np.fft.rfft(heard).astype(np.complex64), 1.0))
     assert found == pytest.approx(click, abs=0.13)
     assert found[:300] == pytest.approx(click[:300], abs=0.005)

@@ -121,6 +121,14 @@ def test_lost_samples_raise_no_alarm(tutorial, sound, lost):
     assert verdict_on(tutorial, sound[:50_000], sound[50_000 + lost :], rpm=850).healthy
 
 
+def test_a_misfire_now_and_then_is_not_taken_for_lost_samples(tutorial):
+    x = simulated("normal", 800, 2, seconds=8)
+    cycles = np.arange(len(x)) / RATE * ed.track_speed(x, sample_rate=RATE).rpm.mean() / 120
+    missing = x * np.where(cycles % 10 // (1 / 6) == 30, 0.15, 1)
+    assert np.isfinite(ed.track_speed(missing, sample_rate=RATE, split_at_cuts=True).rpm).all()
+    assert not verdict_on(tutorial, missing, rpm=800).healthy
+
+
 def test_healthy_takes_joined_end_to_end_raise_no_alarm(tutorial):
     assert verdict_on(tutorial, *(simulated("normal", 800, take) for take in range(2, 6)), rpm=800).healthy
 

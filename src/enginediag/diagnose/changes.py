@@ -8,10 +8,9 @@ import numpy as np
 from enginediag.arrays import Floats, Singles
 from enginediag.diagnose.segments import shortest_run
 from enginediag.diagnose.stretches import by_chance, robust_spread
-from enginediag.models.checks.catalog import CHECKS
+from enginediag.models.checks.catalog import BROAD_CHECKS
 from enginediag.models.checks.patterns import turned
 
-_COMPARED = [check for check in CHECKS if check.name in ("bands", "resonances", "coupling", "blows")]
 _HEAVY_TAILS = 1.5  # real windows stray further than normal ones
 
 
@@ -21,8 +20,8 @@ def most_changed(rows: Singles, mean: Floats, window_s: float) -> slice | None:
     if len(rows) < 4 * length:
         return None
     aligned, shared = turned(rows, mean), np.zeros(len(rows) - 1)
-    for check in _COMPARED:
-        values = check.values(aligned)
+    for check in BROAD_CHECKS:
+        values = check.values(aligned).astype(np.float32)
         variances = check.typical(np.square(np.diff(values, axis=0)).mean(axis=0))
         deviations = (values - np.median(values, axis=0)) / np.sqrt(variances + 1e-12)
         # Neighbours must stray the same way, which a knock in one of them does not bring about.

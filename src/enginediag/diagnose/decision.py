@@ -109,6 +109,6 @@ def _stretch(findings: Findings, votes: Votes, healthy: Mask, run: slice) -> Dec
     fitting = mean * (~healthy & (novelty[0] <= 1) & (mean >= _PLAUSIBLE))
     found = _judged(own.probabilities, novelty, run, int(fitting.argmax()) if fitting.any() else None)
     if healthy[found.nearest]:
-        worst = np.maximum(findings.of_windows[1], findings.of_changed)[run, found.nearest].max()
+        worst = np.maximum(findings.of_windows[0], findings.of_changed)[run, found.nearest].max()
         return replace(found, is_known=False, novelty=float(worst))
     return found

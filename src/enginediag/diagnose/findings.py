@@ -36,9 +36,8 @@ class Findings:
     left_out: Indices
     of_windows: Floats  # (2, windows, states)
     of_whole: Floats  # (2, states)
-    of_changed: (
-        Floats  # (windows, states): `allowed` of the second that differs from the rest, and 0 elsewhere
-    )
+    # (windows, states): `allowed` of the second that differs from the rest, and 0 elsewhere
+    of_changed: Floats
 
     @classmethod
     def of_nothing(cls, states: int) -> "Findings":

@@ -13,7 +13,7 @@ from enginediag.features import spectrum
 from enginediag.features.base import Feature, Learned, Needs
 from enginediag.settings.project import Config
 from enginediag.signals.cycles import Excerpt, Spans, cycle_spans
-from enginediag.signals.envelopes import whitened
+from enginediag.signals.envelopes import without_path
 from enginediag.signals.speed import Speed
 from enginediag.signals.take import Take
 from enginediag.signals.windows import Batch
@@ -86,7 +86,7 @@ def vitals(batch: Batch, strokes: int | None) -> Singles:
 
     `LEVEL` is the RMS in dB, and `DIP` that of the window's quietest fifth. `PATTERN` is how deeply each
     band swells at each harmonic of the cycle, and `UNEVENNESS` how much that differs between cycles.
-    `BLOWS` is a finer pattern of when blows fall and how hard, whatever the room, sensor and background.
+    `BLOWS` is a finer pattern of when blows fall and how hard, which echoes and faint noise leave as it is.
     Without a speed all three are 0, and `RPM` is NaN.
     """
     windows, length, rate, speed = batch.windows, batch.spans.length, batch.sample_rate, batch.speed
@@ -133,7 +133,7 @@ def _swells(excerpt: Excerpt, spans: Spans) -> Singles:
 
 def _blows(excerpt: Excerpt, spans: Spans) -> Singles:
     """Powers add, so steady noise changes only their mean. That is left out, as is each band's gain."""
-    power = excerpt.by_angle(spans, BLOW_EDGES, 3 * BLOW_HARMONICS, whitened, points_an_angle=1)[:, 1:]
+    power = excerpt.by_angle(spans, BLOW_EDGES, 3 * BLOW_HARMONICS, without_path, points_an_angle=1)[:, 1:]
     lines = scipy.fft.rfft(power.mean(axis=2))[..., 1 : BLOW_HARMONICS + 1]
     lines /= np.linalg.norm(lines, axis=2, keepdims=True) + 1e-30
     return lines.reshape(len(lines), -1).view(np.float32)

@@ -10,14 +10,13 @@ import numpy as np
 from enginediag.arrays import Floats, Indices, Singles
 from enginediag.signals.angle import Run, runs_of
 from enginediag.signals.envelopes import Filter, Transformed, means_between
-from enginediag.signals.speed import Speed, revolutions_per_cycle
+from enginediag.signals.speed import CUT_S, Speed, revolutions_per_cycle
 from enginediag.signals.tacho import ReferencedSpeed
 
 _USUAL_REVOLUTIONS = 16  # enough to tell a bearing's lines from whole orders, and to average over firings
 _FEWEST_CYCLES = 2
 _FEWEST_SAMPLES = 4  # in a revolution
 _BATCH_S = 10.0
-_CUT_S = 1e-5  # a gap between runs that is shorter than a sample
 _BESIDE_A_CUT = 0.25  # cycles that are left out, as its place is known no better
 _MARGIN_S = 0.05  # about the spans, for the filters to settle
 
@@ -96,8 +95,8 @@ def cycle_spans(
     runs = runs_of(speed, n_samples / sample_rate)
     gaps_s = np.r_[np.inf, [after.time_s[0] - run.time_s[-1] for run, after in pairwise(runs)], np.inf]
     for run, (before_s, after_s) in zip(runs, pairwise(gaps_s), strict=False):
-        start = _BESIDE_A_CUT * (before_s < _CUT_S)
-        end = run.revolutions[-1] / turns - _BESIDE_A_CUT * (after_s < _CUT_S)
+        start = _BESIDE_A_CUT * (before_s < CUT_S)
+        end = run.revolutions[-1] / turns - _BESIDE_A_CUT * (after_s < CUT_S)
         available = int(end - start + 1e-6)
         cycle_s = turns / np.interp(centres_s, run.time_s, run.rev_per_s)
         # A run starts at its first pulse or mark, up to a cycle after the machine was seen to turn.

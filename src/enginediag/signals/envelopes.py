@@ -72,7 +72,7 @@ def without_tones(spectrum: Spectrum, seconds: float) -> Spectrum:
     return spectrum * np.minimum(limits / magnitudes, 1)
 
 
-def whitened(spectrum: Spectrum, seconds: float) -> Spectrum:
+def without_path(spectrum: Spectrum, seconds: float) -> Spectrum:
     """Undoes the way from a blow to the sensor: ringing, reflections and the sensor's own response.
 
     These are taken to be of minimum phase, so the start of the cepstrum gives their phase too.

@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 
 from enginediag.arrays import Floats
 
+CUT_S = 1e-5  # a gap in the speed that is shorter marks a cut
+
 
 @dataclass(frozen=True)
 class Speed:
@@ -26,7 +28,7 @@ class Speed:
         after = np.searchsorted(self.time_s, cuts_s)
         # Off the middle of the step, where a window may have its centre.
         middles = 0.6 * self.time_s[after] + 0.4 * self.time_s[after - 1]
-        times = np.add.outer(middles, [-1e-6, 0, 1e-6])
+        times = np.add.outer(middles, np.array([-1, 0, 1]) * CUT_S / 4)
         rpm = np.column_stack([self.rpm[after - 1], np.full(len(after), np.nan), self.rpm[after]])
         places = after.repeat(3)
         return Speed(

@@ -66,11 +66,12 @@ class Check:
     repeat_variance: float = 1.0
 
 
+_CYCLE = Check("cycle", lambda rows: rows[:, PATTERN], _like_band_and_harmonic, _rms, 1.5, needs_cycles=True)
 CHECKS = (
     Check("bands", band_levels, _like_neighbours, _rms, 2.0),
     Check("resonances", resonances, _like_neighbours, _rms, 1.5),
     Check("coupling", lambda rows: rows[:, COUPLING], _like_all, _rms, 1.5),
-    Check("cycle", lambda rows: rows[:, PATTERN], _like_band_and_harmonic, _rms, 1.5, needs_cycles=True),
+    _CYCLE,
     Check(
         "blows",
         lambda rows: rows[:, BLOWS],
@@ -95,7 +96,11 @@ CHECKS = (
 )
 
 
+# The coarse cycle would count the blows twice.
+BROAD_CHECKS = tuple(check for check in CHECKS if check.is_broad and check is not _CYCLE)
+
+
 def checks_for(has_cycles: bool, knocks: bool) -> list[Check]:
-    """Clear blows show what the coarse cycle does, and noise and echoes do not change them."""
+    """Clear blows show what the coarse cycle does, and echoes and faint noise change them less."""
     usable = [check for check in CHECKS if has_cycles or not check.needs_cycles]
-    return [check for check in usable if not (knocks and check.name == "cycle")]
+    return [check for check in usable if not (knocks and check is _CYCLE)]

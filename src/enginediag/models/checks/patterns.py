@@ -1,6 +1,5 @@
 """Cycle patterns that start at any crank angle, turned to match each other and averaged."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,8 @@ from enginediag.features.vitals import BLOW_BANDS, BLOWS, CYCLE_BANDS, PATTERN, 
 
 Lines = NDArray[np.complex128]  # (..., bands, harmonics)
 
-_STEPS = 30  # for each harmonic, among which the best angle is sought
+_STEPS = 8  # for each harmonic, between which the best angle is interpolated
+_ROWS_AT_ONCE = 256
 _PATTERNS = ((PATTERN, CYCLE_BANDS), (BLOWS, BLOW_BANDS))
 
 
@@ -33,17 +33,23 @@ def turned(rows: NDArray[Any], like: Floats) -> Floats:
     result = np.array(rows, np.float64)
     for columns, bands in _PATTERNS:
         if like[..., columns].any():
-            own = lines(result[:, columns], bands)
-            harmonics, steps = np.arange(1, own.shape[2] + 1), _STEPS * own.shape[2]
-            best = profile((own * lines(like[..., columns], bands).conj()).sum(axis=1), steps).argmax(axis=1)
-            turns = _turns(steps)[np.outer(best, harmonics) % steps]
-            result[:, columns] = (own * turns[:, None]).reshape(len(own), -1).view(np.float64)
+            wanted = np.broadcast_to(like[..., columns], result[:, columns].shape)
+            for first in range(0, len(result), _ROWS_AT_ONCE):
+                part = slice(first, first + _ROWS_AT_ONCE)
+                own = lines(result[part, columns], bands)
+                own *= _best_turns((own * lines(wanted[part], bands).conj()).sum(axis=1))[:, None]
+                result[part, columns] = own.reshape(len(own), -1).view(np.float64)
     return result
 
 
-@cache
-def _turns(steps: int) -> Lines:
-    return np.exp(2j * np.pi * np.arange(steps) / steps)
+def _best_turns(products: Lines) -> Lines:
+    """A factor for each harmonic, from the top of a parabola through the best match and its neighbours."""
+    steps = _STEPS * products.shape[1]
+    matches = profile(products, steps)
+    best = matches.argmax(axis=1, keepdims=True)
+    before, top, after = (np.take_along_axis(matches, (best + step) % steps, axis=1) for step in (-1, 0, 1))
+    angles = 2 * np.pi / steps * (best + (after - before) / (2 * (2 * top - before - after) + 1e-30))
+    return np.exp(1j * angles).repeat(products.shape[1], axis=1).cumprod(axis=1)
 
 
 def turned_alike(rows: NDArray[Any]) -> Floats:
