@@ -29,7 +29,7 @@ def engine(seed, second_at=900, second_strength=0.7):
 
 def row(x):
     signal = Signal.of(ed.Recording(x, RATE))
-    speed = Speed(np.array([0.0, 6.0]), np.full(2, 800.0))
+    speed = Speed(np.array([0.0, len(x) / RATE]), np.full(2, 800.0))
     return mean_row(vitals(Batch(signal, cut_by_time(signal.outline, 0.5), speed), 4))
 
 
@@ -59,8 +59,21 @@ def test_five_degrees_of_timing_or_a_weaker_blow_shows(fault):
 
 
 def test_whitening_turns_a_ringing_and_its_echo_back_into_a_click():
-    click = np.eye(1, RATE, 100)[0]
+    click = np.eye(1, RATE, RATE // 2)[0]
     heard = ringing(click + 0.5 * np.roll(click, 150))
     found = np.fft.irfft(without_path(np.fft.rfft(heard).astype(np.complex64), 1.0))
-    assert found == pytest.approx(click, abs=0.13)
-    assert found[:300] == pytest.approx(click[:300], abs=0.005)
+    found /= found.max()
+    assert found == pytest.approx(click, abs=0.05)
+    assert found[: RATE // 2 + 300] == pytest.approx(click[: RATE // 2 + 300], abs=0.005)
+
+
+def test_a_machine_as_steady_as_a_clock_has_the_same_blows_at_any_length():
+    def steady(seconds):
+        clicks = np.resize(
+            np.kron([1, 0.8, 0.9, 0.7, 1, 0.6, 0.8, 1], np.eye(1, 300)[0]), round(seconds * RATE)
+        )
+        return row(ringing(clicks) + np.random.default_rng(len(clicks)).normal(0, 0.01, len(clicks)))
+
+    usual = steady(3)
+    for seconds in (2.55, 3.31, 6, 21):
+        assert np.linalg.norm((turned([steady(seconds)], usual) - usual)[:, BLOWS]) < 0.3

@@ -77,7 +77,8 @@ def without_path(spectrum: Spectrum, seconds: float) -> Spectrum:
 
     These are taken to be of minimum phase, so the start of the cepstrum gives their phase too.
     """
-    magnitudes = np.abs(spectrum)
+    # Under a Hann window, or steady lines would leak by how many of their periods the signal happens to hold.
+    magnitudes = np.abs(spectrum - (np.roll(spectrum, 1) + np.roll(spectrum, -1)) / 2)
     cepstrum = scipy.fft.irfft(np.log(magnitudes + _EMPTY * np.sqrt(np.mean(magnitudes**2)) + 1e-30))
     # A short signal leaves too few points to tell the path from chance.
     path = 2 * cepstrum[: max(int(len(cepstrum) * min(_PATH_S / seconds, 0.05)), 1)]
