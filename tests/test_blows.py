@@ -1,8 +1,10 @@
 """The blows must show a change of timing or strength, and nothing of the room, sensor or background."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.signal
+import soundfile
 
 import enginediag as ed
 from enginediag.features.vitals import BLOWS, vitals
@@ -67,13 +69,17 @@ def test_whitening_turns_a_ringing_and_its_echo_back_into_a_click():
     assert found[: RATE // 2 + 300] == pytest.approx(click[: RATE // 2 + 300], abs=0.005)
 
 
-def test_a_machine_as_steady_as_a_clock_has_the_same_blows_at_any_length():
-    def steady(seconds):
-        clicks = np.resize(
-            np.kron([1, 0.8, 0.9, 0.7, 1, 0.6, 0.8, 1], np.eye(1, 300)[0]), round(seconds * RATE)
-        )
-        return row(ringing(clicks) + np.random.default_rng(len(clicks)).normal(0, 0.01, len(clicks)))
+def steady(seconds):
+    clicks = np.resize(np.kron([1, 0.8, 0.9, 0.7, 1, 0.6, 0.8, 1], np.eye(1, 300)[0]), round(seconds * RATE))
+    return ringing(clicks) / 10 + np.random.default_rng(len(clicks)).normal(0, 0.001, len(clicks))
 
-    usual = steady(3)
+
+def test_a_machine_as_steady_as_a_clock_is_healthy_at_any_length(tmp_path):
+    paths = [tmp_path / f"{take}.wav" for take in range(4)]
+    for take, path in enumerate(paths):
+        soundfile.write(path, steady(3 + take / 1000), RATE, "FLOAT")
+    model = ed.train(pd.DataFrame({"path": paths, "label": "ok", "rpm": 800}))
     for seconds in (2.55, 3.31, 6, 21):
-        assert np.linalg.norm((turned([steady(seconds)], usual) - usual)[:, BLOWS]) < 0.3
+        assert model.diagnose(ed.Recording(steady(seconds), RATE), rpm=800).healthy
+    weak = steady(4) * np.where(np.arange(4 * RATE) % CYCLE < 300, 0.7, 1)
+    assert not model.diagnose(ed.Recording(weak, RATE), rpm=800).healthy

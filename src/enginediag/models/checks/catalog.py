@@ -64,37 +64,40 @@ class Check:
     needs_cycles: bool = False
     # How much takes at one speed are taken to differ where there are none, in variances of one window.
     repeat_variance: float = 1.0
+    least_change: float = 0.0  # in each value: no pattern is measured better, however steady the machine
 
 
-_CYCLE = Check("cycle", lambda rows: rows[:, PATTERN], _like_band_and_harmonic, _rms, 1.5, needs_cycles=True)
+def _pattern(rows: Floats) -> Floats:
+    return rows[:, PATTERN]
+
+
+_OfCycles = partial(Check, needs_cycles=True, least_change=0.002)
+_CYCLE = _OfCycles("cycle", _pattern, _like_band_and_harmonic, _rms, 1.5)
 CHECKS = (
     Check("bands", band_levels, _like_neighbours, _rms, 2.0),
     Check("resonances", resonances, _like_neighbours, _rms, 1.5),
     Check("coupling", lambda rows: rows[:, COUPLING], _like_all, _rms, 1.5),
     _CYCLE,
-    Check(
+    _OfCycles(
         "blows",
         lambda rows: rows[:, BLOWS],
         partial(_like_band_and_harmonic, bands=BLOW_BANDS),
         _rms,
         1.3,
-        needs_cycles=True,
+        least_change=0.004,
     ),
-    Check(
-        "sector",
-        lambda rows: rows[:, PATTERN],
-        _like_band_and_harmonic,
-        _worst_sector,
-        1.7,
-        False,
-        True,
-        0.25,
+    _OfCycles(
+        "sector", _pattern, _like_band_and_harmonic, _worst_sector, 1.7, is_broad=False, repeat_variance=0.25
     ),
-    Check(
-        "unevenness", lambda rows: rows[:, UNEVENNESS], _like_all, lambda d: d.mean(axis=1), 3.0, False, True
+    _OfCycles(
+        "unevenness",
+        lambda rows: rows[:, UNEVENNESS],
+        _like_all,
+        lambda d: d.mean(axis=1),
+        3.0,
+        is_broad=False,
     ),
 )
-
 
 # The coarse cycle would count the blows twice.
 BROAD_CHECKS = tuple(check for check in CHECKS if check.is_broad and check is not _CYCLE)

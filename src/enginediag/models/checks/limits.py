@@ -1,6 +1,6 @@
 """One check as fitted to one state: how it weighs deviations, and how large they may be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -109,6 +109,8 @@ class Limit:
         distances = check.distance(metric(missed))
         of_windows = float(_mean_square(check.distance(metric(within))))
         scatter = Scatter.fit(distances, of_windows, variation, check.repeat_variance)
+        least = metric(np.random.default_rng(0).normal(0, check.least_change, (32, len(spread))))
+        scatter = replace(scatter, of_takes=max(scatter.of_takes, float(_mean_square(check.distance(least)))))
         distances /= scatter(expected, variation.take_windows)
         limit = max(check.least_limit * caution, _MARGIN * highest(distances))
         # A metric hides the very copies that it was made from, so half of them are kept from this one.
