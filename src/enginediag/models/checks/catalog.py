@@ -96,6 +96,7 @@ CHECKS = (
         lambda d: d.mean(axis=1),
         3.0,
         is_broad=False,
+        least_change=0,
     ),
 )
 
