@@ -21,6 +21,7 @@ from enginediag.io.read import read
 from enginediag.models.base import TrainingSet
 from enginediag.models.heads.linear import Linear
 from enginediag.pipeline.fusion import fuse, fusion_weights, inner_probabilities
+from enginediag.pipeline.pipeline import where_described
 from enginediag.settings.machine import MachineSettings
 from enginediag.signals.speed import Speed
 from enginediag.signals.tacho import tacho_speed
@@ -79,7 +80,7 @@ def scores(takes: list[Take]) -> list[float]:
                 for rows in (~test, ~test & np.isfinite(x).all(axis=1))
             ]
             inner.append(inner_probabilities(sets[0]))
-            outer.append(Linear.fit(sets[1]).probabilities(x[test]))
+            outer.append(where_described(Linear.fit(sets[1]).probabilities, x[test], votes.shape[2]))
         for vote, chosen in zip(votes, choices, strict=True):
             weights = fusion_weights(inner[chosen], states[~test], take_of[~test])
             np.add.at(vote, take_of[test], np.nan_to_num(fuse(outer[chosen], weights)))

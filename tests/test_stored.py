@@ -1,4 +1,4 @@
-"""Models and feature tables of each format version, made from simulated tones, open and give what they gave.
+"""Models and feature tables of each format version, made from simulated sound, open and give what they gave.
 
 Never regenerate tests/stored: a later format adds its own folder beside it.
 """
@@ -13,10 +13,12 @@ from projects import RATE, hum
 
 import enginediag as ed
 from enginediag.features.table import read_batches, table_notes
+from enginediag.simulate import simulate_take
 
 STORED = Path(__file__).parent / "stored/v1"
 EXPECTED = json.loads((STORED / "verdicts.json").read_text())
 SECOND = json.loads((STORED.parent / "v2/verdicts.json").read_text())
+THIRD = json.loads((STORED.parent / "v3/verdicts.json").read_text())
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -33,6 +35,13 @@ def test_a_model_of_version_2_gives_its_verdicts(name):
         recordings = {sensor: ed.Recording(hum(state, 9 + n), RATE) for n, sensor in enumerate(model.sensors)}
         verdict = model.diagnose(recordings)
         assert {field: getattr(verdict, field) for field in fields} == pytest.approx(fields, abs=2e-3)
+
+
+@pytest.mark.parametrize("state", THIRD)
+def test_a_model_of_version_3_gives_its_verdicts(state):
+    x = simulate_take(state, 800, 9, sample_rate=RATE)["accelerometer"]
+    verdict = ed.load_model(STORED.parent / "v3/engine").diagnose(ed.Recording(x, RATE), rpm=800)
+    assert {field: getattr(verdict, field) for field in THIRD[state]} == pytest.approx(THIRD[state], abs=2e-3)
 
 
 def test_a_model_of_version_1_can_be_saved_again(tmp_path):
