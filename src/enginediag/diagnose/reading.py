@@ -8,7 +8,7 @@ import numpy as np
 from enginediag.checks import as_signal
 from enginediag.errors import InputError
 from enginediag.io.manifest import Entry
-from enginediag.io.quality import quality
+from enginediag.io.quality import clipped_share
 from enginediag.io.recording import Recording, same_unit
 from enginediag.pipeline.trained import Mounting, Trained
 from enginediag.signals.sources import measured_speed, read_sources, sensor_sources, speed_sources
@@ -84,7 +84,7 @@ def as_take(
             f"{name}, sensor '{sensor}'" if sensor else name, recordings[sensor], own.mounting
         )
         signals[sensor] = Signal.of(recordings[sensor], own.mounting.sample_rate, start_s or 0.0)
-    clipped = {sensor: quality(recordings[sensor])["clipped_share"] for sensor in signals}
+    clipped = {sensor: clipped_share(recordings[sensor].samples) for sensor in signals}
     return NewTake(signals, speed, rpm, clipped)
 
 

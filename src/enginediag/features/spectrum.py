@@ -3,6 +3,7 @@
 Frequencies are in cycles per sample throughout, so a row's length depends on neither the rate nor the window.
 """
 
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -138,10 +139,14 @@ def _centred(levels: Singles) -> Singles:
 
 def _power(x: Singles, tapered_share: float) -> Singles:
     """The periodogram under a Tukey window."""
-    length = x.shape[-1]
+    return np.abs(scipy.fft.rfft(x * _tukey(x.shape[-1], tapered_share))) ** 2
+
+
+@lru_cache(8)
+def _tukey(length: int, tapered_share: float) -> Singles:
     from_end = 1 - np.abs(np.linspace(-1, 1, length))
     taper = np.sin(np.pi / 2 * np.minimum(from_end / tapered_share, 1)) ** 2 / np.sqrt(length)
-    return np.abs(scipy.fft.rfft(x * taper.astype(np.float32))) ** 2
+    return taper.astype(np.float32)
 
 
 def _band_means(values: Singles, edges: NDArray[np.float64], length: int) -> Singles:

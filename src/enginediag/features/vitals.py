@@ -133,7 +133,14 @@ def _swells(excerpt: Excerpt, spans: Spans) -> Singles:
 
 def _blows(excerpt: Excerpt, spans: Spans) -> Singles:
     """Powers add, so steady noise changes only their mean. That is left out, as is each band's gain."""
-    power = excerpt.by_angle(spans, BLOW_EDGES, 3 * BLOW_HARMONICS, without_path, points_an_angle=1)[:, 1:]
+    power = excerpt.by_angle(
+        spans,
+        BLOW_EDGES,
+        3 * BLOW_HARMONICS,
+        without_path,
+        points_an_angle=1,
+        shaped=lambda traces: traces[1:],
+    )
     lines = scipy.fft.rfft(power.mean(axis=2))[..., 1 : BLOW_HARMONICS + 1]
     lines /= np.linalg.norm(lines, axis=2, keepdims=True) + 1e-30
     return lines.reshape(len(lines), -1).view(np.float32)

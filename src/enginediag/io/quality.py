@@ -35,23 +35,26 @@ def silent_stretches(recording: Recording) -> list[tuple[float, float]]:
 def quality(recording: Recording) -> dict[str, float]:
     """Length, RMS about the mean, peak, offset, share of clipped samples and seconds of silence.
 
-    A sample counts as clipped when it and a neighbour both sit at the highest or the lowest value.
-
     >>> quality(Recording(np.array([0.0, 1, 1, -2]), 1000))["clipped_share"]
     0.5
     """
     samples = recording.samples
     mean, low, high = float(samples.mean()), float(samples.min()), float(samples.max())
     squares = sum(float(np.square(block - mean).sum()) for _, block in _blocks(samples))
-    clipped = _held_at(samples, low) + _held_at(samples, high) if low < high else 0
     return {
         "duration_s": len(samples) / recording.sample_rate,
         "rms": math.sqrt(squares / len(samples)) if low < high else 0.0,
         "peak": max(abs(low), abs(high)),
         "offset": mean,
-        "clipped_share": clipped / len(samples),
+        "clipped_share": clipped_share(samples),
         "silent_s": math.fsum(end - start for start, end in silent_stretches(recording)),
     }
+
+
+def clipped_share(samples: NDArray[np.float64]) -> float:
+    """A sample counts as clipped when it and a neighbour both sit at the highest or the lowest value."""
+    low, high = float(samples.min()), float(samples.max())
+    return (_held_at(samples, low) + _held_at(samples, high)) / len(samples) if low < high else 0.0
 
 
 def _held_at(samples: NDArray[np.float64], level: float) -> int:

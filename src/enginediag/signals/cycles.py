@@ -105,7 +105,10 @@ def cycle_spans(
         if available < _FEWEST_CYCLES or not inside.any():
             continue
         waiting &= ~inside
-        counts = np.minimum(np.maximum(np.rint(window_s / cycle_s), revolutions // turns), available)
+        # One count for a steady speed, even where that lies between two.
+        filling, usual = window_s / cycle_s, np.median(window_s / cycle_s[inside])
+        counts = np.rint(np.where(np.abs(filling - usual) < 0.25, usual, filling))
+        counts = np.minimum(np.maximum(counts, revolutions // turns), available)
         firsts = np.interp(centres_s, run.time_s, run.revolutions) / turns - counts / 2
         if isinstance(speed, ReferencedSpeed):
             firsts = np.rint(firsts).clip(0, available - counts)

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from enginediag.arrays import Floats, Singles
 
 _CELL_HZ, _CELLS_AROUND, _MOST_TONES = 40, 12, 4
+_PIECES_AT_ONCE = 8
 _PATH_S = 0.025  # holds a block's ringing, and reflections that travel up to 8 m further
+_PATH_CELL_HZ = 2.5
 _EMPTY = 1e-4  # of the spectrum's RMS: what lies below was never recorded
 
 Spectrum = NDArray[np.complex64]
@@ -32,10 +34,11 @@ class Transformed:
     @classmethod
     def of(cls, x: Floats, sample_rate: float) -> Self:
         # The transform joins the two ends, where an offset or a drift would click.
-        level = x - np.linspace(x[0], x[-1], len(x))
-        level /= max(level.max(), -level.min()) or 1.0
-        size = scipy.fft.next_fast_len(len(x), real=True)
-        return cls(scipy.fft.rfft(level.astype(np.float32), size, norm="forward"), size, len(x), sample_rate)
+        size, span = scipy.fft.next_fast_len(len(x), real=True), np.ptp(x) or 1.0
+        padded = np.zeros(size, np.float32)
+        level = np.divide(x - x[0], span, out=padded[: len(x)], casting="same_kind")
+        level -= np.arange(len(x), dtype=np.float32) * (level[-1] / max(len(x) - 1, 1))
+        return cls(scipy.fft.rfft(padded, norm="forward"), size, len(x), sample_rate)
 
     def traces(
         self, edges_hz: Floats, to_rate: float, through: Filter | None = None
@@ -52,10 +55,21 @@ class Transformed:
             spectrum = through(spectrum, size / sample_rate)
         # A band is taken in pieces so narrow that their power hardly aliases at the low rate.
         widest, bins = max(2 * length // 3, 1), np.rint(edges_hz * size / sample_rate)
-        for trace, (low, high) in zip(traces[1:], pairwise(bins), strict=True):
-            band = spectrum[int(low) : int(high)]
-            for piece in np.array_split(band, len(band) // widest + 1) if len(band) else ():
-                trace += np.abs(scipy.fft.ifft(piece, length, norm="forward")) ** 2
+        bands = [spectrum[int(low) : int(high)] for low, high in pairwise(bins)]
+        pieces = [
+            (row, piece)
+            for row, band in enumerate(bands, start=1)
+            for piece in np.array_split(band, len(band) // widest + 1)
+        ]
+        # Several transforms at once share the processor's vector instructions.
+        for first in range(0, len(pieces), _PIECES_AT_ONCE):
+            own = pieces[first : first + _PIECES_AT_ONCE]
+            stacked = np.zeros((len(own), length), np.complex64)
+            for padded, (_, piece) in zip(stacked, own, strict=True):
+                padded[: len(piece)] = piece
+            waves = scipy.fft.ifft(stacked, norm="forward", overwrite_x=True)
+            for (row, _), power in zip(own, waves.real**2 + waves.imag**2, strict=True):
+                traces[row] += power
         return traces[:, : int(np.ceil(length * self.n_samples / size))], length * sample_rate / size
 
 
@@ -78,23 +92,37 @@ def without_path(spectrum: Spectrum, seconds: float) -> Spectrum:
     These are taken to be of minimum phase, so the start of the cepstrum gives their phase too.
     """
     # Under a Hann window, or steady lines would leak by how many of their periods the signal happens to hold.
-    magnitudes = np.abs(spectrum - (np.roll(spectrum, 1) + np.roll(spectrum, -1)) / 2)
-    cepstrum = scipy.fft.irfft(np.log(magnitudes + _EMPTY * np.sqrt(np.mean(magnitudes**2)) + 1e-30))
+    magnitudes = np.abs(spectrum[:-2] + spectrum[2:] - 2 * spectrum[1:-1])
+    logs = np.log(magnitudes + _EMPTY * np.sqrt(magnitudes @ magnitudes / len(magnitudes)) + 1e-30)
+    # So short a path changes little from one line to the next, so cells of lines stand in for them.
+    cell = max(round(_PATH_CELL_HZ * seconds), 1)
+    cells = scipy.fft.next_fast_len(len(spectrum) // cell + 1, real=True) + 1
+    logs = np.pad(logs, (cell // 2 + 1, cells * cell - len(logs) - cell // 2 - 1), "edge")
+    cepstrum = scipy.fft.irfft(logs.reshape(cells, cell).mean(axis=1))
     # A short signal leaves too few points to tell the path from chance.
-    path = 2 * cepstrum[: max(int(len(cepstrum) * min(_PATH_S / seconds, 0.05)), 1)]
+    path = 2 * cepstrum[: max(int(len(cepstrum) * cell * min(_PATH_S / seconds, 0.05)), 1)]
     path[0] /= 2
-    response = scipy.fft.rfft(path, len(cepstrum))
-    return spectrum * np.exp(-response.real) * (np.cos(response.imag) - 1j * np.sin(response.imag))
+    inverse = np.exp(-scipy.fft.rfft(path, len(cepstrum)))
+    return spectrum * inverse.repeat(cell)[cell // 2 :][: len(spectrum)]
+
+
+class Summed:
+    """Values with their running sums, for many means over their last axis."""
+
+    def __init__(self, values: Singles) -> None:
+        self.values, self._sums = values, np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+        np.cumsum(values, axis=-1, dtype=float, out=self._sums[..., 1:])
+
+    def means_between(self, edges: Floats) -> Singles:
+        """Between fractional positions, where sample i covers i - 0.5 to i + 0.5."""
+        places = np.clip(edges + 0.5, 0, self.values.shape[-1])
+        whole = np.minimum(places.astype(int), self.values.shape[-1] - 1)
+        reached = self._sums.take(whole, axis=-1) + (places - whole) * self.values.take(whole, axis=-1)
+        return (np.diff(reached) / np.maximum(np.diff(places), 1e-9)).astype(np.float32)
 
 
 def means_between(values: Singles, edges: Floats) -> Singles:
-    """Means over the last axis between fractional positions, where sample i covers i - 0.5 to i + 0.5."""
-    sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
-    np.cumsum(values, axis=-1, dtype=float, out=sums[..., 1:])
-    places = np.clip(edges + 0.5, 0, values.shape[-1])
-    whole = np.minimum(places.astype(int), values.shape[-1] - 1)
-    reached = sums.take(whole, axis=-1) + (places - whole) * values.take(whole, axis=-1)
-    return (np.diff(reached) / np.maximum(np.diff(places), 1e-9)).astype(np.float32)
+    return Summed(values).means_between(edges)
 
 
 def running_mean(values: NDArray[Any], reach: int) -> NDArray[Any]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from enginediag.arrays import Floats, Singles
 from enginediag.grouping import runs
-from enginediag.signals.envelopes import means_between, running_mean
+from enginediag.signals.envelopes import Summed, running_mean
 
 Phasors = NDArray[np.complex64]
 
@@ -40,7 +40,7 @@ def whitened(traces: Singles, rate: float, cycle_hz: float) -> Singles:
 class Lock:
     """A guess at the cycle rate `hz` over one stretch of the traces."""
 
-    traces: Singles
+    traces: Summed
     rate: float
     time_s: Floats
     hz: Floats
@@ -64,13 +64,12 @@ class Lock:
     @property
     def _folded(self) -> Singles:
         """(traces, cycles * angles)."""
-        first, last = int(self.time_s[0] * self.rate), int(self.time_s[-1] * self.rate) + 2
-        return means_between(self.traces[:, first:last], self._angle_times * self.rate - first)
+        return self.traces.means_between(self._angle_times * self.rate)
 
     @cached_property
     def lines(self) -> Phasors:
         """(traces, harmonics, cycles)."""
-        spectra = scipy.fft.rfft(self._folded.reshape(len(self.traces), self.cycles, _ANGLES))
+        spectra = scipy.fft.rfft(self._folded.reshape(len(self.traces.values), self.cycles, _ANGLES))
         return np.ascontiguousarray(spectra[..., 1 : self.harmonics + 1].mT)
 
     @cached_property

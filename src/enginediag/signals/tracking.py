@@ -6,13 +6,13 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from enginediag.arrays import Floats, Mask, Singles
+from enginediag.arrays import Floats, Mask
 from enginediag.checks import as_count, as_number, as_signal
 from enginediag.errors import InputError
 from enginediag.grouping import runs
 from enginediag.signals.arguments import check_strokes
 from enginediag.signals.comb import Search, rough_rates
-from enginediag.signals.envelopes import Transformed, means_between, running_mean
+from enginediag.signals.envelopes import Summed, Transformed, running_mean
 from enginediag.signals.locking import Lock, certainty, evidence, whitened
 from enginediag.signals.speed import Speed, revolutions_per_cycle
 
@@ -127,7 +127,8 @@ def _cycle_rates(
     stretches = rough_rates(traces, rate, search)
     if not stretches:
         return hz, cuts_s
-    flat = whitened(traces, rate, float(np.median(np.concatenate([rates for _, rates in stretches]))))
+    usual_hz = float(np.median(np.concatenate([rates for _, rates in stretches])))
+    flat, envelopes = Summed(whitened(traces, rate, usual_hz)), Summed(traces[1:])
     for times, rates in stretches:
         # A frame speaks for more than the hop at its centre.
         near = np.flatnonzero(np.abs(time_s - np.clip(time_s, times[0], times[-1])) <= 0.6 * search.frame_s)
@@ -138,14 +139,14 @@ def _cycle_rates(
         if lock.cycles < 2:
             continue
         telling = _telling_lines(lock, strokes, search)
-        running = _running(lock, traces, telling, (near[0] > 0, near[-1] < len(time_s) - 1))
+        running = _running(lock, envelopes, telling, (near[0] > 0, near[-1] < len(time_s) - 1))
         if running.any() and search.near_hz is None:
-            lock = _whole_cycle(lock, traces, search.frame_s, cylinders)
+            lock = _whole_cycle(lock, envelopes, search.frame_s, cylinders)
         hz[near[running]] = lock.hz[running]
         turns = 2 if strokes is None and search.near_hz else 1  # it may be a four-stroke
         for run in runs(running) if split_at_cuts else ():
             cycle = Lock(flat, rate, lock.time_s[run], lock.hz[run] / turns, _HARMONICS)
-            if cuts := replace(cycle, traces=traces[1:]).cuts_s():
+            if cuts := replace(cycle, traces=envelopes).cuts_s():
                 hz[near[run]] = turns * _locked_in_pieces(cycle, cuts, search.frame_s)
                 cuts_s += cuts
     return hz, cuts_s
@@ -193,7 +194,7 @@ def _on_the_shaft(lock: Lock, frame_s: float) -> Lock:
     return lock.refined(2, frame_s / 2).refined(2, frame_s / 2)
 
 
-def _whole_cycle(lock: Lock, traces: Singles, frame_s: float, cylinders: int | None) -> Lock:
+def _whole_cycle(lock: Lock, envelopes: Summed, frame_s: float, cylinders: int | None) -> Lock:
     """The lock on the longest period that repeats, where the one given holds only part of a cycle."""
     for parts in sorted({2, 3, 4, 5, 6, 8, max(cylinders or 2, 2)}, reverse=True):
         if lock.cycles < 2 * parts or lock.hz.mean() / parts < _SLOWEST_CYCLE_HZ / 2:
@@ -205,27 +206,27 @@ def _whole_cycle(lock: Lock, traces: Singles, frame_s: float, cylinders: int | N
         doubt = 0.6 / slower.cycles + known * (0.25 if parts == 2 else 0 if parts == cylinders else 0.1)
         clear = new.real.mean()
         if clear > (_SLOWER_SHARE + doubt) * known and certainty(evidence(new)) > _CERTAIN * (1 - clear):
-            return _whole_cycle(_locked(slower, frame_s), traces, frame_s, cylinders)
+            return _whole_cycle(_locked(slower, frame_s), envelopes, frame_s, cylinders)
     if cylinders and lock.hz.mean() / cylinders > _SLOWEST_CYCLE_HZ / 2:
         # One blow a period gives harmonics that vary smoothly, as the several firings of a cycle never do.
         first = slice(max(cylinders + 1, 7))
-        envelopes = replace(lock, traces=traces[1:]).lines[:, first]
-        levels = np.log(np.abs(envelopes.mean(axis=2)).sum(axis=0) + 1e-30)
+        lines = replace(lock, traces=envelopes).lines[:, first]
+        levels = np.log(np.abs(lines.mean(axis=2)).sum(axis=0) + 1e-30)
         if np.abs(np.diff(levels, 2)).max() < _SMOOTH and lock.agreement[1:, first].real.mean() > 0.3:
             return replace(lock, hz=lock.hz / cylinders)
     return lock
 
 
-def _running(lock: Lock, traces: Singles, telling: Mask, stopped_ends: tuple[bool, bool]) -> Mask:
+def _running(lock: Lock, envelopes: Summed, telling: Mask, stopped_ends: tuple[bool, bool]) -> Mask:
     """Which of the lock's times lie in cycles that repeat beyond doubt."""
     repeats = np.zeros(lock.cycles, bool)
     scores = evidence(lock.agreement)
     proof = evidence(lock.agreement * telling[..., None])
     # The steadiest lines place a stop best, but prove no machine: noise has its steadiest too.
     steadiness = lock.agreement.real.mean(axis=2, keepdims=True).clip(0)
-    levels = means_between(traces[1:], lock.edges_s * lock.rate).sum(axis=0)
+    levels = envelopes.means_between(lock.edges_s * lock.rate).sum(axis=0)
     # In silence, even the filters' ringing repeats.
-    sounding = levels > _SILENT * max(np.quantile(levels, 0.75), traces[1:].sum(axis=0).mean() / 2)
+    sounding = levels > _SILENT * max(np.quantile(levels, 0.75), envelopes.values.sum(axis=0).mean() / 2)
     signs = np.where(sounding, evidence(lock.agreement * steadiness), -_CERTAIN)
     for run in _likeliest_runs(signs, stopped_ends):
         start, stop = run.start, run.stop
@@ -240,7 +241,7 @@ def _running(lock: Lock, traces: Singles, telling: Mask, stopped_ends: tuple[boo
 def _telling_lines(lock: Lock, strokes: int | None, search: Search) -> Mask:
     """(traces, harmonics): the lines that nothing else is likely to give."""
     harmonics = np.arange(1, lock.harmonics + 1)
-    telling = np.ones((len(lock.traces), lock.harmonics), bool)
+    telling = np.ones((len(lock.traces.values), lock.harmonics), bool)
     if strokes:  # mains hum goes on when an engine stops, though not in the top band
         multiples = harmonics * np.median(lock.hz) / _MAINS_HZ[:, None]
         telling[:-1] = (np.abs(multiples - np.rint(multiples)) > 0.004 * multiples).all(axis=0)

@@ -96,7 +96,7 @@ CHECKS = (
         lambda d: d.mean(axis=1),
         3.0,
         is_broad=False,
-        least_change=0,
+        least_change=0.0005,
     ),
 )
 
