@@ -34,10 +34,10 @@ class Transformed:
     @classmethod
     def of(cls, x: Floats, sample_rate: float) -> Self:
         # The transform joins the two ends, where an offset or a drift would click.
-        size, span = scipy.fft.next_fast_len(len(x), real=True), np.ptp(x) or 1.0
+        level = x - np.linspace(x[0], x[-1], len(x))
+        size = scipy.fft.next_fast_len(len(x), real=True)
         padded = np.zeros(size, np.float32)
-        level = np.divide(x - x[0], span, out=padded[: len(x)], casting="same_kind")
-        level -= np.arange(len(x), dtype=np.float32) * (level[-1] / max(len(x) - 1, 1))
+        np.divide(level, max(level.max(), -level.min()) or 1.0, out=padded[: len(x)], casting="same_kind")
         return cls(scipy.fft.rfft(padded, norm="forward"), size, len(x), sample_rate)
 
     def traces(
@@ -95,7 +95,7 @@ def without_path(spectrum: Spectrum, seconds: float) -> Spectrum:
     magnitudes = np.abs(spectrum[:-2] + spectrum[2:] - 2 * spectrum[1:-1])
     logs = np.log(magnitudes + _EMPTY * np.sqrt(magnitudes @ magnitudes / len(magnitudes)) + 1e-30)
     # So short a path changes little from one line to the next, so cells of lines stand in for them.
-    cell = max(round(_PATH_CELL_HZ * seconds), 1)
+    cell = int(_PATH_CELL_HZ * seconds) | 1  # odd, so that it has a line at its middle
     cells = scipy.fft.next_fast_len(len(spectrum) // cell + 1, real=True) + 1
     logs = np.pad(logs, (cell // 2 + 1, cells * cell - len(logs) - cell // 2 - 1), "edge")
     cepstrum = scipy.fft.irfft(logs.reshape(cells, cell).mean(axis=1))
@@ -103,7 +103,8 @@ def without_path(spectrum: Spectrum, seconds: float) -> Spectrum:
     path = 2 * cepstrum[: max(int(len(cepstrum) * cell * min(_PATH_S / seconds, 0.05)), 1)]
     path[0] /= 2
     inverse = np.exp(-scipy.fft.rfft(path, len(cepstrum)))
-    return spectrum * inverse.repeat(cell)[cell // 2 :][: len(spectrum)]
+    between = inverse[:-1, None] + np.diff(inverse)[:, None] * (np.arange(cell, dtype=np.float32) / cell)
+    return spectrum * between.ravel()[: len(spectrum)]
 
 
 class Summed:
