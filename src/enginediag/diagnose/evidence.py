@@ -91,8 +91,8 @@ def _cycle(
             f"{crank.harmonic(place + 1).capitalize()} of the envelope is {abs(change_db):.1f} dB "
             f"{'stronger' if change_db > 0 else 'weaker'} than in {than}."
         )
-    # One changed sector alters the blows too, and says more.
-    if checks.get("blows", 0) > _NOTABLE and checks["sector"] <= 1:
+    # One changed sector alters the blows too, and says more where it is the larger change.
+    if checks.get("blows", 0) > _NOTABLE and checks["sector"] <= max(1, checks["blows"]):
         changes = np.abs(lines(row[BLOWS] - expected[BLOWS], BLOW_BANDS)) ** 2
         band = int(changes.sum(axis=1).argmax())
         low, high = BLOW_EDGES[band : band + 2] * sample_rate
