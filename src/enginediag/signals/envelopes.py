@@ -35,10 +35,9 @@ class Transformed:
     def of(cls, x: Floats, sample_rate: float) -> Self:
         # The transform joins the two ends, where an offset or a drift would click.
         level = x - np.linspace(x[0], x[-1], len(x))
+        level /= max(level.max(), -level.min()) or 1.0
         size = scipy.fft.next_fast_len(len(x), real=True)
-        padded = np.zeros(size, np.float32)
-        np.divide(level, max(level.max(), -level.min()) or 1.0, out=padded[: len(x)], casting="same_kind")
-        return cls(scipy.fft.rfft(padded, norm="forward"), size, len(x), sample_rate)
+        return cls(scipy.fft.rfft(level.astype(np.float32), size, norm="forward"), size, len(x), sample_rate)
 
     def traces(
         self, edges_hz: Floats, to_rate: float, through: Filter | None = None

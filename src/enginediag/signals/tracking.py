@@ -12,6 +12,7 @@ from enginediag.errors import InputError
 from enginediag.grouping import runs
 from enginediag.signals.arguments import check_strokes
 from enginediag.signals.comb import Search, rough_rates
+from enginediag.signals.cuts import find_cuts_s
 from enginediag.signals.envelopes import Summed, Transformed, running_mean
 from enginediag.signals.locking import Lock, certainty, evidence, whitened
 from enginediag.signals.speed import Speed, revolutions_per_cycle
@@ -146,7 +147,7 @@ def _cycle_rates(
         turns = 2 if strokes is None and search.near_hz else 1  # it may be a four-stroke
         for run in runs(running) if split_at_cuts else ():
             cycle = Lock(flat, rate, lock.time_s[run], lock.hz[run] / turns, _HARMONICS)
-            if cuts := replace(cycle, traces=envelopes).cuts_s():
+            if cuts := find_cuts_s(replace(cycle, traces=envelopes)):
                 hz[near[run]] = turns * _locked_in_pieces(cycle, cuts, search.frame_s)
                 cuts_s += cuts
     return hz, cuts_s
